@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(kedahttp VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KEDAHTTP_TESTS "Build the unit tests" ON)
+option(KEDAHTTP_WERROR "Treat compiler warnings as errors" OFF)
+set(KEDAHTTP_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+enable_testing()
+
+file(GLOB parts CONFIGURE_DEPENDS
+  proto/CMakeLists.txt
+  libs/kedahttp/*/CMakeLists.txt
+  services/*/CMakeLists.txt
+  tools/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
