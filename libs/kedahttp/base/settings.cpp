@@ -1,0 +1,237 @@
+#include "kedahttp/base/settings.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+
+#include "kedahttp/base/text.h"
+
+namespace kedahttp {
+namespace {
+
+std::string FlagFor(std::string_view variable) {
+  constexpr std::string_view kPrefix = "KEDA_HTTP_";
+  if (variable.starts_with(kPrefix)) variable.remove_prefix(kPrefix.size());
+  std::string flag = ToLower(variable);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
+/// Empty if `argument` is no flag.
+std::string_view WithoutDashes(std::string_view argument) {
+  if (!argument.starts_with('-')) return {};
+  return argument.substr(argument.starts_with("--") ? 2 : 1);
+}
+
+template <typename Number>
+std::function<bool(std::string_view)> NumberParser(Number& target, int64_t min, int64_t max) {
+  return [&target, min, max](std::string_view text) {
+    const auto value = ParseInt(text);
+    if (!value || *value < min || *value > max) return false;
+    target = static_cast<Number>(*value);
+    return true;
+  };
+}
+
+}  // namespace
+
+std::string_view Version() { return KEDAHTTP_VERSION; }
+
+Setting& Setting::Flag(std::string flag) {
+  flag_ = std::move(flag);
+  return *this;
+}
+
+Setting& Setting::Alias(std::string variable) {
+  aliases_.push_back(std::move(variable));
+  return *this;
+}
+
+Setting& Setting::Required() {
+  required_ = true;
+  return DefaultText("required");
+}
+
+Setting& Setting::DefaultText(std::string text) {
+  default_text_ = std::move(text);
+  return *this;
+}
+
+Settings::Settings(std::string program, std::string summary)
+    : program_(std::move(program)), summary_(std::move(summary)) {}
+
+Setting& Settings::AddCustom(std::string variable, std::function<bool(std::string_view)> parse,
+                             std::string allowed, std::string help) {
+  Setting& setting = settings_.emplace_back();
+  setting.flag_ = FlagFor(variable);
+  setting.variable_ = std::move(variable);
+  setting.parse_ = std::move(parse);
+  setting.allowed_ = std::move(allowed);
+  setting.help_ = std::move(help);
+  return setting;
+}
+
+Setting& Settings::AddText(std::string variable, std::string& target, std::string help) {
+  const auto parse = [&target](std::string_view text) {
+    target = text;
+    return true;
+  };
+  return AddCustom(std::move(variable), parse, "text", std::move(help)).DefaultText(target);
+}
+
+Setting& Settings::AddBool(std::string variable, bool& target, std::string help) {
+  const auto parse = [&target](std::string_view text) {
+    const auto value = ParseBool(text);
+    target = value.value_or(target);
+    return value.has_value();
+  };
+  Setting& setting = AddCustom(std::move(variable), parse, "true or false", std::move(help));
+  setting.is_switch_ = true;
+  return setting.DefaultText(target ? "true" : "false");
+}
+
+Setting& Settings::AddPort(std::string variable, uint16_t& target, std::string help) {
+  return AddCustom(std::move(variable), NumberParser(target, 1, 65535), "a port from 1 to 65535",
+                   std::move(help))
+      .DefaultText(std::to_string(target));
+}
+
+Setting& Settings::AddInt(std::string variable, int64_t& target, int64_t min, int64_t max,
+                          std::string help) {
+  return AddCustom(std::move(variable), NumberParser(target, min, max),
+                   fmt::format("a whole number from {} to {}", min, max), std::move(help))
+      .DefaultText(std::to_string(target));
+}
+
+Setting& Settings::AddDuration(std::string variable, Duration& target, std::string help,
+                               Duration min) {
+  // Far below the clock's range, so that adding it to a time cannot overflow.
+  static constexpr Duration kMax = std::chrono::hours(24 * 365 * 100);
+  const auto parse = [&target, min](std::string_view text) {
+    const auto value = ParseDuration(text);
+    if (!value.ok() || *value < min) return false;
+    target = std::min(*value, kMax);
+    return true;
+  };
+  std::string allowed = "a duration with a unit, like 500ms or 1m30s";
+  if (min > Duration::zero()) allowed += ", of at least " + FormatDuration(min);
+  return AddCustom(std::move(variable), parse, std::move(allowed), std::move(help))
+      .DefaultText(FormatDuration(target));
+}
+
+Setting& Settings::AddChoice(std::string variable, std::string& target,
+                             std::vector<std::string> choices, std::string help) {
+  std::string allowed = "one of " + Join(choices, ", ");
+  auto parse = [&target, choices = std::move(choices)](std::string_view text) {
+    const auto choice = std::find_if(choices.begin(), choices.end(), [text](const auto& name) {
+      return EqualsIgnoreCase(name, text);
+    });
+    if (choice != choices.end()) target = *choice;
+    return choice != choices.end();
+  };
+  return AddCustom(std::move(variable), std::move(parse), std::move(allowed), std::move(help))
+      .DefaultText(target);
+}
+
+Setting& Settings::AddList(std::string variable, std::vector<std::string>& target,
+                           std::string help) {
+  const auto parse = [&target](std::string_view text) {
+    target.clear();
+    for (const std::string_view item : Split(text, ',')) {
+      if (!Trim(item).empty()) target.emplace_back(Trim(item));
+    }
+    return true;
+  };
+  return AddCustom(std::move(variable), parse, "a list with commas", std::move(help))
+      .DefaultText(Join(target, ","));
+}
+
+absl::Status Settings::Load(const std::vector<std::string>& arguments,
+                            const Environment& environment) {
+  std::set<const Setting*> given;
+  const auto store = [&given](const Setting& setting, std::string_view name,
+                              std::string_view value) {
+    value = Trim(value);
+    if (value.empty()) return absl::OkStatus();
+    given.insert(&setting);
+    if (setting.parse_(value)) return absl::OkStatus();
+    return Invalid("{} is {}: expected {}", name, Quote(value), setting.allowed_);
+  };
+
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view argument = WithoutDashes(arguments[i]);
+    const std::string_view flag = argument.substr(0, argument.find('='));
+    const auto setting = std::find_if(settings_.begin(), settings_.end(),
+                                      [flag](const Setting& known) { return known.flag_ == flag; });
+    if (setting == settings_.end()) {
+      return Invalid("unknown argument {}: --help lists the flags", Quote(arguments[i]));
+    }
+    std::string_view value = "true";
+    if (flag.size() < argument.size()) {
+      value = argument.substr(flag.size() + 1);
+    } else if (!setting->is_switch_) {
+      if (++i == arguments.size()) return Invalid("--{} needs {}", flag, setting->allowed_);
+      value = arguments[i];
+    }
+    KEDAHTTP_RETURN_IF_ERROR(store(*setting, "--" + setting->flag_, value));
+  }
+
+  for (const Setting& setting : settings_) {
+    std::vector<std::string> variables = setting.aliases_;
+    variables.insert(variables.begin(), setting.variable_);
+    for (const std::string& variable : variables) {
+      if (given.contains(&setting)) break;
+      KEDAHTTP_RETURN_IF_ERROR(store(setting, variable, environment(variable).value_or("")));
+    }
+    if (setting.required_ && !given.contains(&setting)) {
+      return Invalid("{} (--{}) is not set: {}", setting.variable_, setting.flag_, setting.help_);
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::optional<int> Settings::LoadOrExplain(int argc, const char* const* argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  for (const std::string& argument : arguments) {
+    const std::string_view flag = WithoutDashes(argument);
+    std::string answer;
+    if (flag == "help" || flag == "h") answer = Help();
+    if (flag == "help=markdown") answer = MarkdownTable();
+    if (flag == "version") answer = fmt::format("{} {}\n", program_, Version());
+    if (!answer.empty()) return std::fputs(answer.c_str(), stdout) < 0 ? 1 : 0;
+  }
+  const absl::Status loaded = Load(arguments, [](const std::string& variable) {
+    const char* value = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe)
+    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+  });
+  if (loaded.ok()) return std::nullopt;
+  fmt::print(stderr, "{}: {}\n", program_, Message(loaded));
+  return 2;
+}
+
+std::string Settings::Help() const {
+  std::string text = fmt::format("{}\n\nUsage: {} [--FLAG=VALUE]...\nA flag beats its variable.\n",
+                                 summary_, program_);
+  for (const Setting& setting : settings_) {
+    text += fmt::format("\n  --{}, {}", setting.flag_, setting.variable_);
+    for (const std::string& alias : setting.aliases_) text += ", " + alias;
+    text += fmt::format("\n      {}\n      Takes {}", setting.help_, setting.allowed_);
+    text += setting.default_text_.empty() ? ".\n" : " (" + setting.default_text_ + ").\n";
+  }
+  return text;
+}
+
+std::string Settings::MarkdownTable() const {
+  std::string text = "| Variable and flag | Default | Meaning |\n|---|---|---|\n";
+  for (const Setting& setting : settings_) {
+    std::string meaning = setting.help_;
+    if (setting.allowed_.starts_with("one of")) meaning += " Takes " + setting.allowed_ + ".";
+    for (const std::string& alias : setting.aliases_) meaning += " Also read from `" + alias + "`.";
+    text += fmt::format("| `{}`<br>`--{}` | {} | {} |\n", setting.variable_, setting.flag_,
+                        setting.default_text_, meaning);
+  }
+  return text;
+}
+
+}  // namespace kedahttp
