@@ -1,0 +1,31 @@
+// The trigger metadata that the operator and users write and the scaler reads, and the names of the
+// metrics that KEDA gets for it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kedahttp::scaling {
+
+// The first of these keys that a trigger has says what it measures. Names are in the ScaledObject's
+// namespace.
+
+/// The name of an InterceptorRoute.
+inline constexpr std::string_view kInterceptorRouteKey = "interceptorRoute";
+/// The name of an HTTPScaledObject.
+inline constexpr std::string_view kHttpScaledObjectKey = "httpScaledObject";
+/// A target for the concurrency of all routes together.
+inline constexpr std::string_view kInterceptorTargetKey = "interceptorTargetPendingRequests";
+/// `WorkloadId::Reference()`: all the routes that scale that workload, as `kWorkloadMetric`.
+inline constexpr std::string_view kWorkloadKey = "workload";
+
+/// A float with target 1: the replicas wanted, not rounded.
+inline constexpr std::string_view kWorkloadMetric = "http-replicas";
+
+/// "http-shop_002Fweb": an HTTPScaledObject's one metric, and that of `kInterceptorTargetKey`.
+std::string ScaledObjectMetricName(std::string_view ns, std::string_view name);
+
+/// "http_web_rate": an InterceptorRoute's metric, where `source` is "concurrency" or "rate".
+std::string RouteMetricName(std::string_view name, std::string_view source);
+
+}  // namespace kedahttp::scaling

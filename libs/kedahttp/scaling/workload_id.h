@@ -1,0 +1,32 @@
+// The unit of scaling: one object with a /scale subresource, however many routes name it.
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kedahttp::scaling {
+
+/// Has no API version: two versions of a group name the same object.
+struct WorkloadId {
+  std::string ns;
+  /// Empty for the core group.
+  std::string group;
+  std::string kind;
+  std::string name;
+
+  /// `api_version` is "apps/v1" or "v1", with its default already applied, like `kind`.
+  static WorkloadId Of(std::string_view ns, std::string_view api_version, std::string_view kind,
+                       std::string_view name);
+  /// The reverse of `Reference`.
+  static std::optional<WorkloadId> Parse(std::string_view ns, std::string_view reference);
+
+  /// As kubectl takes it, within the namespace: "Deployment.apps/web".
+  [[nodiscard]] std::string Reference() const;
+
+  bool operator==(const WorkloadId& other) const = default;
+  std::strong_ordering operator<=>(const WorkloadId& other) const = default;
+};
+
+}  // namespace kedahttp::scaling
