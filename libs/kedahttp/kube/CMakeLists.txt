@@ -1,0 +1,1 @@
+kedahttp_library(kube PUBLIC kedahttp::net PRIVATE OpenSSL::Crypto yaml-cpp::yaml-cpp)

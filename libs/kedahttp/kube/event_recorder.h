@@ -1,0 +1,40 @@
+// Events for `kubectl describe`. They are a courtesy: one that cannot be written is dropped.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "kedahttp/kube/client.h"
+
+namespace kedahttp::kube {
+
+struct ObjectReference {
+  std::string api_version;
+  std::string kind;
+  std::string in_namespace;
+  std::string name;
+  std::string uid;
+};
+
+enum class EventType { kNormal, kWarning };
+
+/// A repeat raises the count of the first. An object gets 25, then one every five minutes. Writes
+/// go one at a time under a rate limit of their own, and at most 1,000 wait.
+class EventRecorder {
+ public:
+  EventRecorder(const Client& client, std::string component);
+  EventRecorder(const EventRecorder&) = delete;
+  EventRecorder& operator=(const EventRecorder&) = delete;
+  ~EventRecorder();
+
+  /// `reason` is one CamelCase word.
+  void Record(const ObjectReference& object, EventType type, std::string_view reason,
+              std::string_view message);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kedahttp::kube
