@@ -1,0 +1,1 @@
+kedahttp_library(api PUBLIC kedahttp::base)

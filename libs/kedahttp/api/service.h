@@ -1,0 +1,96 @@
+// Services and EndpointSlices, cut down to what a proxy and a scaler need. Parsing never fails: a
+// port or an endpoint that makes no sense is left out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kedahttp/api/spec.h"
+#include "kedahttp/base/json.h"
+
+namespace kedahttp::api {
+
+inline constexpr std::string_view kServiceNameLabel = "kubernetes.io/service-name";
+
+/// A TCP port. In a Service `port` is the Service's, in an endpoint the pod's; `name` is the
+/// Service port's in both, and empty if that has none.
+struct Port {
+  std::string name;
+  uint16_t port = 0;
+  std::string app_protocol;
+
+  bool operator==(const Port&) const = default;
+};
+
+struct Service {
+  /// "ns/name".
+  std::string key;
+  std::string uid;
+  /// Empty for a headless or an ExternalName Service.
+  std::string cluster_ip;
+  bool headless = false;
+  /// Empty unless the type is ExternalName.
+  std::string external_name;
+  std::vector<Port> ports;
+
+  /// By name or by number, as `ref` has it. Null if there is none.
+  [[nodiscard]] const Port* FindPort(const ServiceRef& ref) const;
+
+  bool operator==(const Service&) const = default;
+};
+
+using ServicePtr = std::shared_ptr<const Service>;
+
+Service ParseService(const Json& object);
+
+struct Endpoint {
+  /// IPv4, or IPv6 without brackets.
+  std::string address;
+  /// Empty for an endpoint that names no pod.
+  std::string pod_uid;
+  std::string pod_name;
+  /// May get new requests. Never while `terminating`, even with publishNotReadyAddresses.
+  bool ready = true;
+  bool serving = true;
+  bool terminating = false;
+  /// Sorted by name.
+  std::vector<Port> ports;
+
+  /// The pod's port behind the Service port of that name.
+  [[nodiscard]] std::optional<uint16_t> FindPort(std::string_view name) const;
+  /// The pod's uid, or else the address.
+  [[nodiscard]] const std::string& Id() const { return pod_uid.empty() ? address : pod_uid; }
+
+  bool operator==(const Endpoint&) const = default;
+};
+
+struct EndpointSlice {
+  /// "ns/name" of its Service; empty if it belongs to none.
+  std::string service_key;
+  std::vector<Endpoint> endpoints;
+
+  bool operator==(const EndpointSlice&) const = default;
+};
+
+EndpointSlice ParseEndpointSlice(const Json& object);
+
+/// All slices of one Service.
+struct Endpoints {
+  /// Each pod once, sorted by Id(). A dual-stack pod has its IPv4 address.
+  std::vector<Endpoint> all;
+  size_t ready = 0;
+
+  bool operator==(const Endpoints&) const = default;
+};
+
+using EndpointsPtr = std::shared_ptr<const Endpoints>;
+
+Endpoints Unite(std::span<const EndpointSlice* const> slices);
+
+}  // namespace kedahttp::api

@@ -1,0 +1,187 @@
+// What a route asks for, the same for both resources, with defaults applied and names in their
+// canonical form. ParseRoute makes only valid ones.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kedahttp/base/time.h"
+
+namespace kedahttp::api {
+
+/// A port of a Service in the route's namespace, by number or by name.
+struct ServiceRef {
+  std::string service;
+  /// 0 when `port_name` is set.
+  uint16_t port = 0;
+  std::string port_name;
+
+  bool operator==(const ServiceRef&) const = default;
+};
+
+struct HeaderMatch {
+  /// In lower case.
+  std::string name;
+  /// Without one, the header only has to be present.
+  std::optional<std::string> value;
+
+  bool operator==(const HeaderMatch&) const = default;
+};
+
+/// Matches a request with any of the hosts, any of the paths and all of the headers.
+struct Rule {
+  /// Never empty, no repeats: "shop.example", "*.example" or "*", in lower case, without port or
+  /// trailing dot.
+  std::vector<std::string> hosts = {"*"};
+  /// Never empty, no repeats: "/" or "/a/b", with one leading slash and no trailing one.
+  std::vector<std::string> paths = {"/"};
+  /// Sorted by name.
+  std::vector<HeaderMatch> headers;
+
+  bool operator==(const Rule&) const = default;
+};
+
+struct ConfigMapRef {
+  std::string name;
+  /// Empty: the request's path names the key.
+  std::string key;
+
+  bool operator==(const ConfigMapRef&) const = default;
+};
+
+struct StaticResponse {
+  int status_code = 200;
+  std::string body;
+  std::optional<ConfigMapRef> body_from_config_map;
+  /// Safe to write as they are: names are tokens and values have no control bytes. Framing and
+  /// hop-by-hop fields have been left out. Sorted by name.
+  std::vector<std::pair<std::string, std::string>> headers;
+
+  bool operator==(const StaticResponse&) const = default;
+};
+
+struct StaticRoute {
+  enum class Mode { kWhenUnavailable, kAlways };
+
+  std::vector<Rule> rules;
+  StaticResponse response;
+  Mode mode = Mode::kWhenUnavailable;
+
+  bool operator==(const StaticRoute&) const = default;
+};
+
+struct ColdStart {
+  enum class Overflow { kReject, kPlaceholder };
+
+  std::optional<ServiceRef> fallback;
+  std::optional<StaticResponse> placeholder;
+  std::optional<int64_t> max_pending_requests;
+  /// kPlaceholder only comes with a placeholder.
+  Overflow overflow = Overflow::kReject;
+
+  bool operator==(const ColdStart&) const = default;
+};
+
+/// Absent: the interceptor's setting. Zero: no limit.
+struct Timeouts {
+  std::optional<Duration> readiness;
+  std::optional<Duration> request;
+  std::optional<Duration> response_header;
+
+  bool operator==(const Timeouts&) const = default;
+};
+
+struct SessionPersistence {
+  /// A token; never empty.
+  std::string cookie_name;
+  std::optional<Duration> absolute_timeout;
+
+  bool operator==(const SessionPersistence&) const = default;
+};
+
+struct RateMetric {
+  static constexpr Duration kMinGranularity = std::chrono::milliseconds(10);
+  static constexpr int64_t kMaxBuckets = 86'400;
+
+  int64_t target = 100;
+  /// At least `granularity`.
+  Duration window = std::chrono::minutes(1);
+  Duration granularity = std::chrono::seconds(1);
+
+  bool operator==(const RateMetric&) const = default;
+};
+
+/// One at least is set, and for an HTTPScaledObject exactly one. Targets are at least 1.
+struct ScalingMetric {
+  std::optional<int64_t> concurrency_target;
+  std::optional<RateMetric> rate;
+  /// An HTTPScaledObject named both, and scales on the rate.
+  bool concurrency_ignored = false;
+
+  bool operator==(const ScalingMetric&) const = default;
+};
+
+/// As written: `api_version` and `kind` may be empty.
+struct ScaleTargetRef {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+
+  [[nodiscard]] std::string ApiVersion() const {
+    return api_version.empty() ? "apps/v1" : api_version;
+  }
+  [[nodiscard]] std::string Kind() const { return kind.empty() ? "Deployment" : kind; }
+
+  bool operator==(const ScaleTargetRef&) const = default;
+};
+
+/// The fields are as written, since a ScaledObject gets only those that are set; the methods apply
+/// the defaults. 0 <= Min() <= Max().
+struct Autoscaling {
+  ScaleTargetRef target;
+  std::optional<int32_t> min_replicas;
+  std::optional<int32_t> max_replicas;
+  std::optional<int32_t> scaledown_seconds;
+  std::optional<int32_t> initial_cooldown_seconds;
+
+  [[nodiscard]] int32_t Min() const { return min_replicas.value_or(0); }
+  [[nodiscard]] int32_t Max() const { return max_replicas.value_or(100); }
+  [[nodiscard]] Duration ScaledownPeriod() const {
+    return std::chrono::seconds(scaledown_seconds.value_or(300));
+  }
+  [[nodiscard]] Duration InitialCooldownPeriod() const {
+    return std::chrono::seconds(initial_cooldown_seconds.value_or(0));
+  }
+
+  bool operator==(const Autoscaling&) const = default;
+};
+
+/// What an HTTPScaledObject's annotations say about its ScaledObject.
+enum class ScaledObjectPolicy { kManage, kSkip, kOrphan };
+
+struct RouteSpec {
+  /// The most pairs of a host and a path that one route's rules may make.
+  static constexpr size_t kMaxEntries = 65'536;
+
+  ServiceRef target;
+  /// An HTTPScaledObject has exactly one. With none, the route matches nothing.
+  std::vector<Rule> rules;
+  std::vector<StaticRoute> static_routes;
+  ColdStart cold_start;
+  Timeouts timeouts;
+  std::optional<SessionPersistence> session_persistence;
+
+  ScalingMetric scaling_metric;
+  /// Absent for an InterceptorRoute without it, and an HTTPScaledObject that names no workload.
+  std::optional<Autoscaling> autoscaling;
+  ScaledObjectPolicy scaled_object_policy = ScaledObjectPolicy::kManage;
+  /// Above zero.
+  Duration startup_deadline = std::chrono::minutes(10);
+
+  bool operator==(const RouteSpec&) const = default;
+};
+
+}  // namespace kedahttp::api

@@ -1,0 +1,1 @@
+kedahttp_library(queue PUBLIC kedahttp::base)

@@ -1,0 +1,1 @@
+kedahttp_library(routing PUBLIC kedahttp::api)

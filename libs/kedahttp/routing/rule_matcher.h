@@ -1,0 +1,23 @@
+// Whether a request matches any of a list of rules, for static routes.
+#pragma once
+
+#include <vector>
+
+#include "kedahttp/api/spec.h"
+#include "kedahttp/routing/request.h"
+
+namespace kedahttp::routing {
+
+class RuleMatcher {
+ public:
+  explicit RuleMatcher(std::vector<api::Rule> rules);
+
+  /// Reads hosts, paths and headers as Table::Find does, and allocates as little. A bad path
+  /// matches nothing.
+  [[nodiscard]] bool Matches(const Request& request) const;
+
+ private:
+  std::vector<api::Rule> rules_;
+};
+
+}  // namespace kedahttp::routing
