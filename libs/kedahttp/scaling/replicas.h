@@ -1,0 +1,127 @@
+// How many replicas a workload should have. It takes every fact and the time as arguments.
+//
+//   decider.Observe(demand, policy, now);            // whenever the scaler reports a change
+//   const ReplicaDecision decision = decider.Decide(policy, {.replicas = 2, .ready = 2}, now);
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "kedahttp/base/time.h"
+#include "kedahttp/scaling/moving_mean.h"
+
+namespace kedahttp::scaling {
+
+struct ReplicaPolicy {
+  int32_t min = 0;
+  int32_t max = 100;
+  Duration scaledown_period = std::chrono::seconds(300);
+  Duration startup_deadline = std::chrono::minutes(10);
+  /// The end of the initial cooldown.
+  std::optional<MonoTime> no_sleep_before;
+  Duration stable_window = std::chrono::seconds(60);
+  Duration panic_window = std::chrono::seconds(6);
+
+  /// What a sleeping workload is woken to.
+  [[nodiscard]] int32_t AwakeMinimum() const;
+};
+
+/// What the scaler says of a workload. It holds until the next one.
+struct ReplicaDemand {
+  /// Replicas, not rounded.
+  double wanted = 0;
+  bool active = false;
+  /// The time without activity so far. Ignored while active.
+  Duration idle{};
+  /// False if some counts are missing, so that the truth may be higher.
+  bool complete = true;
+};
+
+struct ReplicaCounts {
+  int32_t replicas = 0;
+  /// Nothing if readiness cannot be seen.
+  std::optional<int32_t> ready;
+};
+
+/// Follows a workload from being woken to its first ready pod. A pod that fails later begins no new
+/// start, or a crash loop would keep an unused workload awake for ever.
+class StartTracker {
+ public:
+  void Observe(const ReplicaCounts& counts, Duration deadline, MonoTime now);
+
+  /// When the start in progress will be given up.
+  [[nodiscard]] std::optional<MonoTime> gives_up_at() const;
+  /// When the last start ended in a ready pod.
+  [[nodiscard]] std::optional<MonoTime> ready_at() const { return ready_at_; }
+  /// The last start passed its deadline, and no pod has been ready since.
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  enum class Phase {
+    kAsleep,
+    /// Woken while a pod was still listed as ready. It may be the one that is leaving.
+    kWoken,
+    kStarting,
+    kRunning,
+  };
+
+  std::optional<Phase> phase_;
+  MonoTime deadline_at_;
+  std::optional<MonoTime> ready_at_;
+  bool failed_ = false;
+};
+
+enum class ReplicaReason {
+  kUnchanged,
+  kWake,
+  kSleep,
+  kStartFailed,
+  kBelowMinimum,
+  kAboveMaximum,
+  kStableLoad,
+  kPanicLoad,
+};
+
+struct ReplicaDecision {
+  int32_t replicas = 0;
+  ReplicaReason reason = ReplicaReason::kUnchanged;
+  /// The mean demand that a change for load rests on.
+  double mean = 0;
+  /// When time alone may change the answer. Nothing if only new facts can.
+  std::optional<MonoTime> recheck_at;
+};
+
+class ReplicaDecider {
+ public:
+  /// Demand within this share of the current count changes nothing, as in the HPA.
+  static constexpr double kTolerance = 0.1;
+  /// How often a moving mean is looked at.
+  static constexpr Duration kRecheckPeriod = std::chrono::seconds(1);
+
+  void Observe(const ReplicaDemand& demand, const ReplicaPolicy& policy, MonoTime now);
+  /// The scaler is out of reach. Nothing scales down until it is back, and only sleep until a whole
+  /// stable window has been seen again.
+  void LoseDemand();
+
+  /// Call it after every change of demand, policy or counts, and at `recheck_at`.
+  ReplicaDecision Decide(const ReplicaPolicy& policy, const ReplicaCounts& counts, MonoTime now);
+
+  [[nodiscard]] bool active() const { return active_; }
+  [[nodiscard]] const StartTracker& start() const { return start_; }
+
+ private:
+  [[nodiscard]] std::optional<MonoTime> SleepTime(const ReplicaPolicy& policy) const;
+  ReplicaDecision FollowLoad(const ReplicaPolicy& policy, const ReplicaCounts& counts,
+                             MonoTime now);
+
+  MovingMean wanted_;
+  StartTracker start_;
+  bool active_ = false;
+  MonoTime idle_since_;
+  /// Since when demand has been known in full, without a gap.
+  std::optional<MonoTime> complete_since_;
+  bool overloaded_ = false;
+  std::optional<MonoTime> panic_until_;
+};
+
+}  // namespace kedahttp::scaling

@@ -1,0 +1,275 @@
+#include "kedahttp/scaling/replicas.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+#include <vector>
+
+#include "kedahttp/testing/catch.h"
+
+namespace kedahttp::scaling {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A workload that obeys every decision. As in the operator, time passes without a decision unless
+/// the last one asked for it, so a missing `recheck_at` fails these tests.
+struct SimulatedWorkload {
+  explicit SimulatedWorkload(int32_t replicas) : counts{replicas, replicas} {}
+
+  void Report(const ReplicaDemand& demand) {
+    decider.Observe(demand, policy, now);
+    Settle();
+  }
+  void Load(double wanted) { Report({.wanted = wanted, .active = true}); }
+  void Idle(Duration so_far = 0s) { Report({.idle = so_far}); }
+  void SetReady(int32_t ready) {
+    counts.ready = ready;
+    Settle();
+  }
+  void Settle() {
+    while (true) {
+      const ReplicaDecision decision = decider.Decide(policy, counts, now);
+      recheck_at = decision.recheck_at;
+      if (decision.replicas == counts.replicas) return;
+      steps.push_back(decision.replicas);
+      last_reason = decision.reason;
+      counts.replicas = decision.replicas;
+      if (pods_start_at_once) counts.ready = decision.replicas;
+    }
+  }
+  int32_t After(Duration time) {
+    const MonoTime end = now + time;
+    while (recheck_at && *recheck_at <= end) {
+      now = *recheck_at;
+      Settle();
+    }
+    now = end;
+    return counts.replicas;
+  }
+
+  ReplicaPolicy policy;
+  ReplicaDecider decider;
+  ReplicaCounts counts;
+  bool pods_start_at_once = true;
+  MonoTime now = MonoTime() + 1000h;
+  std::optional<MonoTime> recheck_at;
+  std::vector<int32_t> steps;
+  ReplicaReason last_reason = ReplicaReason::kUnchanged;
+};
+
+TEST_CASE("steady demand is rounded up, within tolerance and bounds") {
+  struct Row {
+    int32_t current, min, max;
+    double wanted;
+    int32_t settled;
+  };
+  const Row row = GENERATE(values<Row>({
+      {0, 0, 100, 0.01, 1},
+      {0, 3, 100, 0.01, 3},
+      {0, 0, 0, 5, 0},
+      {1, 0, 100, 1.1, 1},
+      {1, 0, 100, 1.11, 2},
+      {2, 0, 100, 4.0000001, 4},
+      {10, 0, 100, 11, 10},
+      {10, 0, 100, 11.1, 12},
+      {10, 0, 100, 9, 10},
+      {10, 0, 100, 8.9, 9},
+      {10, 0, 100, 0, 1},
+      {10, 4, 100, 1, 4},
+      {1, 0, 5, 50, 5},
+      {9, 0, 5, 50, 5},
+      {1, 0, 100, std::numeric_limits<double>::infinity(), 100},
+      {6, 0, 100, std::nan(""), 6},
+      {6, 0, 100, -1, 6},
+  }));
+  CAPTURE(row.current, row.min, row.max, row.wanted);
+  SimulatedWorkload workload(row.current);
+  workload.policy.min = row.min;
+  workload.policy.max = row.max;
+  workload.Load(row.wanted);
+  CHECK(workload.After(5min) == row.settled);
+  CHECK_FALSE(workload.recheck_at);
+}
+
+TEST_CASE("a wake is immediate, also on incomplete counts") {
+  SimulatedWorkload workload(0);
+  workload.Idle(1h);
+  CHECK_FALSE(workload.recheck_at);
+  workload.Report({.active = true, .complete = GENERATE(true, false)});
+  CHECK(workload.counts.replicas == 1);
+  CHECK(workload.last_reason == ReplicaReason::kWake);
+}
+
+TEST_CASE("the minimum is kept with no word from the scaler") {
+  SimulatedWorkload workload(0);
+  workload.policy.min = 2;
+  workload.Settle();
+  CHECK(workload.counts.replicas == 2);
+  workload.Idle(1h);
+  CHECK(workload.After(1h) == 2);
+}
+
+TEST_CASE("a doubling is followed within the panic window, a smaller rise within the stable one") {
+  SimulatedWorkload workload(4);
+  workload.Load(4);
+  workload.After(2min);
+
+  SECTION("doubling") {
+    workload.Load(8);
+    CHECK(workload.After(6s) == 8);
+    CHECK(workload.last_reason == ReplicaReason::kPanicLoad);
+    workload.Load(1);
+    CHECK(workload.After(55s) == 8);
+    CHECK(workload.After(15s) == 1);
+  }
+  SECTION("half as much again") {
+    workload.Load(6);
+    CHECK(workload.After(10s) == 4);
+    CHECK(workload.After(50s) == 6);
+    CHECK(workload.last_reason == ReplicaReason::kStableLoad);
+  }
+  SECTION("a short dip") {
+    workload.Load(0);
+    workload.After(5s);
+    workload.Load(4);
+    workload.After(2min);
+    CHECK(workload.steps.empty());
+  }
+}
+
+TEST_CASE("sleep waits for the period and the initial cooldown, and for no window") {
+  struct Row {
+    Duration period, idle_so_far, cooldown, sleeps_after;
+  };
+  const Row row = GENERATE(values<Row>({
+      {10s, 0s, 0s, 10s},
+      {60s, 0s, 0s, 60s},
+      {300s, 280s, 0s, 20s},
+      {10s, 0s, 45s, 45s},
+      {45s, 0s, 10s, 45s},
+  }));
+  CAPTURE(row.period.count(), row.idle_so_far.count(), row.cooldown.count());
+  SimulatedWorkload workload(2);
+  workload.policy.scaledown_period = row.period;
+  workload.policy.no_sleep_before = workload.now + row.cooldown;
+  workload.Idle(row.idle_so_far);
+  CHECK(workload.After(row.sleeps_after - 1ms) == 2);
+  CHECK(workload.After(1ms) == 0);
+  CHECK(workload.last_reason == ReplicaReason::kSleep);
+  CHECK_FALSE(workload.recheck_at);
+}
+
+TEST_CASE("brief requests within the period keep one pod all along") {
+  SimulatedWorkload workload(0);
+  workload.policy.scaledown_period = 10s;
+  workload.Load(0.01);
+  for (int request = 0; request < 12; ++request) {
+    workload.Idle();
+    workload.After(5s);
+  }
+  CHECK(workload.steps == std::vector<int32_t>{1});
+}
+
+TEST_CASE("a workload that is starting is not idle") {
+  SimulatedWorkload workload(0);
+  workload.pods_start_at_once = false;
+  workload.policy.scaledown_period = 5s;
+  // The pod from before the sleep may still be listed when the wake comes.
+  workload.counts.ready = GENERATE(0, 1);
+  workload.Load(0.01);
+  workload.SetReady(0);
+  workload.After(2s);
+  workload.Idle();
+  CHECK(workload.After(28s) == 1);
+
+  SECTION("the period runs from its readiness") {
+    workload.SetReady(1);
+    CHECK(workload.After(4s) == 1);
+    CHECK(workload.After(1s) == 0);
+    CHECK_FALSE(workload.decider.start().failed());
+  }
+  SECTION("a crash loop after that does not keep it awake") {
+    for (const int32_t ready : {1, 0, 1, 0, 1}) {
+      workload.SetReady(ready);
+      workload.After(1s);
+    }
+    CHECK(workload.counts.replicas == 0);
+  }
+  SECTION("it is given up at the deadline, and forgiven once a pod is ready") {
+    CHECK(workload.After(10min - 31s) == 1);
+    CHECK(workload.After(1s) == 0);
+    CHECK(workload.last_reason == ReplicaReason::kStartFailed);
+    workload.Load(0.01);
+    CHECK(workload.decider.start().failed());
+    workload.SetReady(1);
+    CHECK_FALSE(workload.decider.start().failed());
+  }
+  SECTION("a waiting request keeps it past the deadline") {
+    workload.Load(0.01);
+    CHECK(workload.After(1h) == 1);
+    CHECK(workload.decider.start().failed());
+  }
+}
+
+TEST_CASE("unknown demand never scales down") {
+  SimulatedWorkload workload(6);
+  workload.policy.scaledown_period = 10s;
+  SECTION("nothing was ever heard") { workload.Settle(); }
+  SECTION("the scaler went away") {
+    workload.Idle();
+    workload.decider.LoseDemand();
+    workload.Settle();
+  }
+  SECTION("an interceptor does not answer") { workload.Report({.idle = 1h, .complete = false}); }
+  CHECK(workload.After(1h) == 6);
+
+  workload.Load(2);
+  CHECK(workload.After(59s) == 6);
+  CHECK(workload.After(1s) == 2);
+}
+
+TEST_CASE("a restarted scaler's first low readings cost no replica") {
+  SimulatedWorkload workload(6);
+  workload.Load(0);
+  workload.After(2s);
+  workload.Load(6);
+  workload.After(5min);
+  CHECK(workload.steps.empty());
+}
+
+TEST_CASE("any demand keeps the bounds, and gaps in it never lower the count") {
+  const auto seed = GENERATE(range(0U, 20U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  SimulatedWorkload workload(2);
+  workload.policy.min = 1;
+  workload.policy.max = 12;
+  bool held = true;
+  for (int step = 0; step < 200 && held; ++step) {
+    const int32_t before = workload.counts.replicas;
+    const bool complete = random() % 10 != 0;
+    workload.Report({static_cast<double>(random() % 1500) / 100, true, 0s, complete});
+    const int32_t after = workload.After(std::chrono::milliseconds(random() % 30000));
+    held = after >= 1 && after <= 12 && (complete || after >= before);
+  }
+  CHECK(held);
+}
+
+TEST_CASE("noise around a steady load does not flap") {
+  const auto seed = GENERATE(range(0U, 10U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  SimulatedWorkload workload(5);
+  workload.Load(5);
+  workload.After(1min);
+  for (int step = 0; step < 1200; ++step) {
+    workload.Load(3.5 + static_cast<double>(random() % 301) / 100);
+    workload.After(500ms);
+  }
+  CHECK(workload.steps.empty());
+}
+
+}  // namespace
+}  // namespace kedahttp::scaling
