@@ -1,0 +1,1 @@
+"""The local cluster behind tools/cluster."""
