@@ -1,0 +1,31 @@
+// The parts of a spec that both resources have, or that one has in several places.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kedahttp/api/field.h"
+#include "kedahttp/api/spec.h"
+
+namespace kedahttp::api {
+
+/// `name_field` is the member that names the Service; `port` and `portName` stand beside it.
+ServiceRef ParseServiceRef(const Field& field, std::string_view name_field);
+
+/// `paths` are the strings themselves.
+Rule ParseRule(const Field& hosts, const std::vector<Field>& paths, const Field& headers);
+/// An InterceptorRoute's list of rules.
+std::vector<Rule> ParseRules(const Field& field);
+/// Complains if they make more than RouteSpec::kMaxEntries.
+void CheckRuleCount(const Field& field, const std::vector<Rule>& rules);
+
+StaticResponse ParseStaticResponse(const Field& field, int default_status);
+SessionPersistence ParseSessionPersistence(const Field& field, std::string_view route_key);
+
+/// A `targetValue` is required where there is no default for it.
+ScalingMetric ParseScalingMetric(const Field& field, bool targets_have_defaults);
+/// `field` holds `scaleTargetRef`, `replicas` and the two periods.
+Autoscaling ParseAutoscaling(const Field& field);
+
+}  // namespace kedahttp::api

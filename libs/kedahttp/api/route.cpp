@@ -1,0 +1,59 @@
+#include "kedahttp/api/route.h"
+
+#include "kedahttp/base/text.h"
+
+namespace kedahttp::api {
+
+std::string_view KindName(RouteKind kind) {
+  return kind == RouteKind::kHttpScaledObject ? "HTTPScaledObject" : "InterceptorRoute";
+}
+
+std::string_view ApiVersion(RouteKind kind) {
+  return kind == RouteKind::kHttpScaledObject ? "http.keda.sh/v1alpha1" : "http.keda.sh/v1beta1";
+}
+
+std::string_view Plural(RouteKind kind) {
+  return kind == RouteKind::kHttpScaledObject ? "httpscaledobjects" : "interceptorroutes";
+}
+
+std::string ObjectKey(std::string_view ns, std::string_view name) {
+  return fmt::format("{}/{}", ns, name);
+}
+
+std::string Route::Describe() const { return fmt::format("{} {}", KindName(kind), key); }
+
+std::string WorkloadKey(std::string_view ns, const ScaleTargetRef& target) {
+  const std::string version = target.ApiVersion();
+  const size_t slash = version.find('/');
+  const std::string group = slash == std::string::npos ? "" : version.substr(0, slash);
+  return fmt::format("{}/{}/{}/{}", ns, group, target.Kind(), target.name);
+}
+
+std::optional<std::string> WorkloadKey(const Route& route) {
+  const RouteSpec& spec = route.spec;
+  if (!spec.autoscaling || spec.scaled_object_policy != ScaledObjectPolicy::kManage) {
+    return std::nullopt;
+  }
+  return WorkloadKey(route.ns, spec.autoscaling->target);
+}
+
+std::string ScaledObjectMetricName(std::string_view ns, std::string_view name) {
+  std::string metric = "http-";
+  for (const char c : ObjectKey(ns, name)) {
+    const char lower = ToLower(c);
+    if ((lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '.') {
+      metric += c;
+    } else {
+      metric += fmt::format("_{:04X}", static_cast<unsigned char>(c));
+    }
+  }
+  return metric;
+}
+
+std::string ConcurrencyMetricName(std::string_view name) {
+  return fmt::format("http_{}_concurrency", name);
+}
+
+std::string RateMetricName(std::string_view name) { return fmt::format("http_{}_rate", name); }
+
+}  // namespace kedahttp::api

@@ -1,0 +1,1 @@
+kedahttp_library(watch PUBLIC kedahttp::api kedahttp::kube)

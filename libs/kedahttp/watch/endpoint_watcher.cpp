@@ -1,0 +1,45 @@
+#include "kedahttp/watch/endpoint_watcher.h"
+
+#include <utility>
+
+namespace kedahttp::watch {
+namespace {
+
+kube::InformerOptions SliceOptions(const EndpointWatcher::Filter& filter) {
+  std::string selector(api::kServiceNameLabel);
+  if (!filter.service.empty()) selector += "=" + filter.service;
+  return {.resource = {"discovery.k8s.io/v1", "endpointslices"},
+          .in_namespace = filter.in_namespace,
+          .label_selector = std::move(selector)};
+}
+
+}  // namespace
+
+EndpointWatcher::EndpointWatcher(const kube::Client& client, const Filter& filter,
+                                 Callbacks callbacks)
+    : callbacks_(std::move(callbacks)),
+      informer_(client, SliceOptions(filter), InformerCallbacks()) {}
+
+kube::InformerCallbacks EndpointWatcher::InformerCallbacks() {
+  kube::InformerCallbacks callbacks;
+  callbacks.on_update = [this](const std::string& key, const Json& object) {
+    slices_.Put(key, api::ParseEndpointSlice(object));
+  };
+  callbacks.on_delete = [this](const std::string& key) { slices_.Remove(key); };
+  callbacks.on_settled = [this] { Settle(); };
+  callbacks.on_state = [this](kube::InformerState) {
+    if (synced_ || !informer_.complete()) return;
+    synced_ = true;
+    if (callbacks_.on_synced) callbacks_.on_synced();
+  };
+  return callbacks;
+}
+
+void EndpointWatcher::Settle() {
+  for (const std::string& key : slices_.Commit()) {
+    if (callbacks_.on_change) callbacks_.on_change(key, slices_.Find(key));
+  }
+  if (callbacks_.on_settled) callbacks_.on_settled();
+}
+
+}  // namespace kedahttp::watch
