@@ -66,8 +66,8 @@ def privilege_prefix() -> list[str]:
     return prefix
 
 
-def prepare_folder(state: State, extra_programs: Sequence[str]) -> None:
-    found = programs.ensure([*programs.CONTROL_PLANE, *extra_programs])
+def prepare_folder(state: State) -> None:
+    found = programs.ensure(programs.ALL)
     if state.folder.is_relative_to("/run"):
         raise ClusterError(f"{state.folder} cannot be used: the cluster has a /run of its own")
     if state.folder.is_dir() and any(state.folder.iterdir()) and not state.owner_lock.exists():
@@ -117,9 +117,9 @@ def check_startable(state: State, with_node: bool) -> None:
     check_system()
 
 
-def up(state: State, with_node: bool = True, extra_programs: Sequence[str] = ()) -> None:
+def up(state: State, with_node: bool = True) -> None:
     check_startable(state, with_node)
-    prepare_folder(state, extra_programs)
+    prepare_folder(state)
     try:
         launch(state, with_node, temporary=False)
     except BaseException:
@@ -128,12 +128,10 @@ def up(state: State, with_node: bool = True, extra_programs: Sequence[str] = ())
 
 
 @contextlib.contextmanager
-def temporary(
-    state: State, with_node: bool = True, extra_programs: Sequence[str] = ()
-) -> Iterator[None]:
+def temporary(state: State, with_node: bool = True) -> Iterator[None]:
     """A cluster that ends with the block, or with this process, however that is killed."""
     check_startable(state, with_node)
-    prepare_folder(state, extra_programs)
+    prepare_folder(state)
     with open(state.owner_lock) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:

@@ -20,13 +20,14 @@ ETCD = "3.6.5"
 COREDNS = "1.12.1"
 GRPCURL = "1.9.3"
 
-CONTROL_PLANE = [
+ALL = [
     "etcd",
     "kube-apiserver",
     "kube-controller-manager",
     "kube-proxy",
     "kubectl",
     "coredns",
+    "grpcurl",
 ]
 
 
@@ -126,7 +127,7 @@ def ensure(names: list[str]) -> dict[str, Path]:
         with open(cache_folder().with_name("install.lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if wanted := missing():
-                install_from_conda(wanted + ["kubectl"] if "kube-apiserver" in wanted else wanted)
+                install_from_conda(wanted + ["kubectl"] * ("kube-apiserver" in wanted))
             try:
                 for name in missing():
                     install_from_release(name)

@@ -1,0 +1,99 @@
+"""The fixtures that README.md describes."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import local, phases, services  # noqa: E402
+from harness.api import Api  # noqa: E402
+from harness.namespace import Namespace  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--kubeconfig", help="test this cluster instead of the local one")
+
+
+def pytest_configure(config):
+    if kubeconfig := config.getoption("--kubeconfig"):
+        os.environ["KUBECONFIG"] = str(Path(kubeconfig).resolve())
+    elif not local.inside():
+        raise pytest.UsageError("run these tests with e2e/run, or pass --kubeconfig")
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="kedahttp-e2e-")
+        config.add_cleanup(folder.cleanup)
+        os.environ[phases.FOLDER_VARIABLE] = folder.name
+        config.pluginmanager.register(phases.Controller(config))
+        if local.inside():
+            config.pluginmanager.register(local.CrashCheck(lambda: services.shut_down(Api())))
+    config.pluginmanager.register(phases.Worker())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if not report.failed or call.when == "teardown" or not local.inside():
+        return
+    fixtures = getattr(item, "funcargs", {})
+    if "ns" in fixtures:
+        report.sections += local.log_tails(fixtures["ns"].name)
+    if "kedahttp" in item.fixturenames:
+        report.sections += local.log_tails(services.SHARED_NAMESPACE)
+
+
+@pytest.fixture(autouse=True)
+def skip_unless_local(request):
+    if request.node.get_closest_marker("local"):
+        local.require()
+
+
+@pytest.fixture(scope="session")
+def api():
+    return Api()
+
+
+@pytest.fixture(scope="session")
+def manifests(api):
+    return services.apply_manifests()
+
+
+@pytest.fixture
+def ns(api, manifests, request):
+    namespace = Namespace.for_test(api, request.node.originalname)
+    yield namespace
+    namespace.clear()
+
+
+@pytest.fixture
+def kedahttp(api, manifests, request):
+    if "install" not in request.fixturenames:
+        services.run_shared_operator(api, True)
+    return services.Installation(api, services.SHARED_NAMESPACE)
+
+
+@pytest.fixture
+def install(api, manifests, ns):
+    services.run_shared_operator(api, False)
+    return services.PrivateInstallation(ns, manifests).add
+
+
+@pytest.fixture
+def warm(api, kedahttp):
+    def create():
+        namespace = Namespace.for_test(api, "warm")
+        namespace.interceptor_route(namespace.app(replicas=1).wait_ready())
+        return namespace.name
+
+    namespace = Namespace(api, phases.once("warm", create))
+    return services.WarmApp(kedahttp.interceptor, namespace)
+
+
+@pytest.fixture
+def api_server(request):
+    local.require()
+    yield local.ApiServer()
+    local.ApiServer().restore()

@@ -1,0 +1,126 @@
+"""Pods and what scales them."""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+from harness import local
+from harness.api import Object
+from harness.clients import fetch
+from harness.waiting import eventually
+
+
+class Pod(Object):
+    """Its attributes are as they were when it was listed."""
+
+    def __init__(self, api, listed):
+        metadata, status = listed["metadata"], listed["status"]
+        super().__init__(api, "Pod", metadata["name"], metadata["namespace"])
+        self.ip = status.get("podIP")
+        self.terminating = "deletionTimestamp" in metadata
+        conditions = {c["type"]: c["status"] for c in status.get("conditions", [])}
+        self.ready = conditions.get("Ready") == "True" and not self.terminating
+        self.container = status.get("containerStatuses", [{}])[0]
+        self.restarts = self.container.get("restartCount", 0)
+        ports = listed["spec"]["containers"][0].get("ports", [])
+        self.ports = {port.get("name"): port["containerPort"] for port in ports}
+
+    def address(self, port):
+        """`port` is a number, or the name of a container port."""
+        return self.ip, port if isinstance(port, int) else self.ports[port]
+
+    def logs(self):
+        if local.inside():
+            return local.read_logs(self.namespace, self.name)
+        return self.api.call("GET", self.path("log"))
+
+    @property
+    def pid(self):
+        local.require()
+        return int(self.container["containerID"].removeprefix("localnode://"))
+
+    def signal(self, number):
+        os.kill(self.pid, number)
+
+    def resident_bytes(self):
+        pages = Path(f"/proc/{self.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    @contextlib.contextmanager
+    def blocked(self, port, *, source="0.0.0.0/0", silently=False):
+        """Resets, or drops, what comes to `port`. Probes come from the node, 10.244.0.1."""
+        verdict = "drop" if silently else "reject with tcp reset"
+        rule = f"ip saddr {source} tcp dport {self.address(port)[1]} {verdict}"
+        table = f"table ip blocked{self.address(port)[1]}"
+        with open(f"/proc/{self.pid}/ns/net") as network:
+            nft = ["nsenter", f"--net=/proc/{os.getpid()}/fd/{network.fileno()}", "nft"]
+            chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
+            subprocess.run([*nft, f"{table} {{ {chain}; }}"], check=True)
+            try:
+                yield
+            finally:
+                subprocess.run([*nft, f"delete {table}"], check=True)
+
+
+class Workload(Object):
+    def __init__(self, api, kind, name, namespace):
+        super().__init__(api, kind, name, namespace)
+        self.selector = None
+
+    def replicas(self):
+        """How many are asked for."""
+        return self.get("scale")["spec"].get("replicas", 0)
+
+    def scale(self, replicas):
+        self.patch({"spec": {"replicas": replicas}}, "scale")
+        return self
+
+    def pods(self):
+        self.selector = self.selector or self.get()["spec"]["selector"]["matchLabels"]
+        return [Pod(self.api, pod) for pod in self.api.list("Pod", self.namespace, self.selector)]
+
+    def ready_pods(self):
+        return [pod for pod in self.pods() if pod.ready]
+
+    def wait_ready(self, count=None):
+        """Waits for exactly `count` ready pods; by default, as many as are asked for."""
+        wanted = self.replicas() if count is None else count
+        eventually(lambda: len(self.ready_pods()), wanted)
+        return self
+
+    def wait_gone(self):
+        eventually(self.pods, [])
+        return self
+
+    def logs(self):
+        """On the local cluster, of its former pods too."""
+        if local.inside():
+            return local.read_logs(self.namespace, f"{self.name}-*")
+        return "".join(pod.logs() for pod in self.pods())
+
+
+class App(Workload):
+    """The test app, with a Service of the same name. harness/app.py says what it can do."""
+
+    SERVICE_PORT = 80
+
+    @property
+    def service(self):
+        return self.api.object("Service", self.name, self.namespace)
+
+    def control(self, path, pods=None):
+        pods = pods or [pod for pod in self.pods() if pod.ip]
+        return [fetch(pod.address("http"), path).json() for pod in pods]
+
+    def seen(self, *pods):
+        """The requests that its pods got, each {"pod", "connection", "method", "target", …}."""
+        return [request for answer in self.control("/_seen", pods) for request in answer]
+
+    def open_gate(self, name, *pods):
+        """Lets requests with ?gate=name go on, from now on."""
+        self.control(f"/_open?gate={name}", pods)
+
+    def set_ready(self, ready, *pods):
+        """Changes what the readiness probe is told."""
+        self.control(f"/_ready?set={int(ready)}", pods)
