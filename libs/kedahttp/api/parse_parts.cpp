@@ -61,6 +61,7 @@ std::string CanonicalPath(const Field& field) {
   if (written.size() > kMaxPathBytes) {
     field.Reject(fmt::format("is longer than {} bytes", kMaxPathBytes));
   }
+  if (HasControlByte(written)) field.Reject("has a control character");
   const size_t first = written.find_first_not_of('/');
   if (first == std::string::npos) return "/";
   return "/" + written.substr(first, written.find_last_not_of('/') + 1 - first);

@@ -1,9 +1,42 @@
 #include "kedahttp/routing/rule_matcher.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "kedahttp/api/host.h"
+#include "kedahttp/base/text.h"
+#include "kedahttp/routing/header_match.h"
+#include "kedahttp/routing/path.h"
+
 namespace kedahttp::routing {
+namespace {
+
+bool Covers(std::string_view pattern, std::string_view host) {
+  if (!pattern.starts_with('*')) return EqualsIgnoreCase(pattern, host);
+  const std::string_view suffix = pattern.substr(1);
+  return suffix.empty() || (host.size() > suffix.size() &&
+                            EqualsIgnoreCase(suffix, host.substr(host.size() - suffix.size())));
+}
+
+}  // namespace
 
 RuleMatcher::RuleMatcher(std::vector<api::Rule> rules) : rules_(std::move(rules)) {}
+
+bool RuleMatcher::Matches(const Request& request) const {
+  const std::optional<RequestPath> path = RequestPath::Parse(request.path);
+  if (!path) return false;
+  const std::string_view host = api::BareHost(request.host);
+  const auto matches = [&](std::string_view reading) {
+    const auto is_prefix = [&](std::string_view prefix) { return HasPathPrefix(reading, prefix); };
+    const auto covers = [&](std::string_view pattern) { return Covers(pattern, host); };
+    return std::ranges::any_of(rules_, [&](const api::Rule& rule) {
+      return std::ranges::any_of(rule.paths, is_prefix) &&
+             std::ranges::any_of(rule.hosts, covers) &&
+             FirstUnmatched(rule.headers, request.headers) == nullptr;
+    });
+  };
+  return matches(path->literal()) || path->AnyOtherReading(matches);
+}
 
 }  // namespace kedahttp::routing

@@ -12,8 +12,9 @@ class RuleMatcher {
  public:
   explicit RuleMatcher(std::vector<api::Rule> rules);
 
-  /// Reads hosts, paths and headers as Table::Find does, and allocates as little. A bad path
-  /// matches nothing.
+  /// Reads hosts, paths and headers as Table::Find does, and allocates as little. A path that
+  /// can be read in several ways matches if any reading does, so "/a/../admin" cannot slip past a
+  /// rule for "/admin". A bad path matches nothing.
   [[nodiscard]] bool Matches(const Request& request) const;
 
  private:

@@ -1,0 +1,91 @@
+#include "kedahttp/routing/explain.h"
+
+#include <algorithm>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "kedahttp/base/text.h"
+#include "kedahttp/routing/header_match.h"
+#include "kedahttp/routing/path.h"
+
+namespace kedahttp::routing {
+namespace {
+
+std::string WhyOutranked(const Entry& loser, const Entry& winner) {
+  const auto values = [](const Entry& entry) {
+    return std::ranges::count_if(entry.headers(), [](const auto& match) { return !!match.value; });
+  };
+  if (loser.host != winner.host) return fmt::format("host {} is more specific", Quote(winner.host));
+  if (loser.path != winner.path) return fmt::format("path {} is longer", Quote(winner.path));
+  if (loser.headers().size() != winner.headers().size()) return "the winner matches more headers";
+  if (values(loser) != values(winner)) return "the winner matches more headers by value";
+  if (loser.route == winner.route) return "an earlier rule of the same route matches";
+  if (loser.route->created != winner.route->created) return "the winner is older";
+  return "the winner is as old, and its namespace and name sort later";
+}
+
+/// For an entry whose host and path match.
+std::string WhyLost(const Entry& entry, const Entry* winner, const Request& request) {
+  if (const api::HeaderMatch* unmatched = FirstUnmatched(entry.headers(), request.headers)) {
+    const bool sent = std::ranges::any_of(request.headers, [&](const HeaderField& field) {
+      return EqualsIgnoreCase(field.name, unmatched->name);
+    });
+    return fmt::format("header {} {}", Quote(unmatched->name),
+                       sent ? "has another value" : "is missing");
+  }
+  return winner != nullptr ? WhyOutranked(entry, *winner) : "the path is ambiguous";
+}
+
+std::string Summarize(const Match& match, bool host_known) {
+  switch (match.verdict) {
+    case Verdict::kMatched:
+      return fmt::format("{} matches host {} and path {}", match.entry->route->Describe(),
+                         Quote(match.entry->host), Quote(match.entry->path));
+    case Verdict::kNoRoute:
+      return host_known ? "no route for this host matches the path and headers"
+                        : "no route has this host";
+    case Verdict::kBadPath:
+      return "the path does not start with a slash, or has a bad escape, %00 or #";
+    case Verdict::kAmbiguousPath:
+      return "the path would take another route with dot segments resolved, slashes merged, or %2F "
+             "or a backslash read as a slash";
+  }
+  return {};
+}
+
+}  // namespace
+
+Explanation Explain(const Table& table, const Request& request) {
+  const std::vector<HostEntries> hosts = table.ListFor(request.host);
+  Explanation explanation{.match = table.Find(request)};
+  explanation.summary = Summarize(explanation.match, !hosts.empty());
+  const std::optional<RequestPath> path = RequestPath::Parse(request.path);
+  if (!path) return explanation;
+
+  std::vector<const Entry*> losers;
+  for (const HostEntries& host : hosts) {
+    losers.insert(losers.end(), host.entries.begin(), host.entries.end());
+  }
+  std::erase(losers, explanation.match.entry);
+  const auto on_path = [&](const Entry* entry) {
+    return HasPathPrefix(path->literal(), entry->path);
+  };
+  constexpr size_t kLimit = Explanation::kMaxNearMisses;
+  size_t room_off_path = kLimit - std::min<size_t>(kLimit, std::ranges::count_if(losers, on_path));
+
+  std::vector<NearMiss>& misses = explanation.near_misses;
+  for (const Entry* entry : losers) {
+    if (misses.size() == kLimit) break;
+    if (on_path(entry)) {
+      misses.push_back({entry, WhyLost(*entry, explanation.match.entry, request)});
+    } else if (room_off_path > 0) {
+      --room_off_path;
+      misses.push_back({entry, fmt::format("the path is not under {}", Quote(entry->path))});
+    }
+  }
+  explanation.left_out = losers.size() - misses.size();
+  return explanation;
+}
+
+}  // namespace kedahttp::routing
