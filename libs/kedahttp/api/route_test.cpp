@@ -1,0 +1,230 @@
+#include "kedahttp/api/route.h"
+
+#include <string>
+
+#include "kedahttp/testing/catch.h"
+
+namespace kedahttp::api {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kOld = RouteKind::kHttpScaledObject;
+constexpr auto kNew = RouteKind::kInterceptorRoute;
+
+Json JsonOf(std::string_view text) {
+  absl::StatusOr<Json> json = Json::Parse(text);
+  REQUIRE(json.ok());
+  return *std::move(json);
+}
+
+/// The smallest valid object, with `fields` added to its spec or replacing what is there.
+Json ObjectWith(RouteKind kind, std::string_view fields) {
+  Json object = JsonOf(R"({"metadata": {"namespace": "shop", "name": "web"}})");
+  Json& spec = object.At("spec");
+  spec = JsonOf(kind == kOld ? R"({"scaleTargetRef": {"name": "web", "service": "s", "port": 80}})"
+                             : R"({"target": {"service": "s", "port": 80},
+                                   "scalingMetric": {"concurrency": {"targetValue": 5}}})");
+  const Json extra = JsonOf(fmt::format("{{{}}}", fields));
+  for (const auto& [name, value] : extra.Members()) spec.At(name) = value;
+  return object;
+}
+
+RouteSpec SpecWith(RouteKind kind, std::string_view fields) {
+  const Route route = ParseRoute(kind, ObjectWith(kind, fields));
+  REQUIRE(Message(route.problem) == "");
+  return route.spec;
+}
+
+TEST_CASE("an HTTPScaledObject gets the defaults of the Go add-on") {
+  const RouteSpec spec = SpecWith(kOld, "");
+  CHECK(spec.rules == std::vector<Rule>{{.hosts = {"*"}, .paths = {"/"}}});
+  CHECK(spec.scaling_metric == ScalingMetric{.concurrency_target = 100});
+  CHECK(spec.timeouts == Timeouts{});
+  CHECK(spec.startup_deadline == 10min);
+  REQUIRE(spec.autoscaling);
+  CHECK(spec.autoscaling->Min() == 0);
+  CHECK(spec.autoscaling->Max() == 100);
+  CHECK(spec.autoscaling->ScaledownPeriod() == 300s);
+  CHECK(spec.autoscaling->InitialCooldownPeriod() == 0s);
+}
+
+TEST_CASE("an HTTPScaledObject has one metric") {
+  const auto metric = [](std::string_view fields) { return SpecWith(kOld, fields).scaling_metric; };
+  CHECK(metric(R"("targetPendingRequests": 2)").concurrency_target == 2);
+  CHECK(metric(R"("targetPendingRequests": 2, "scalingMetric": {})").concurrency_target == 2);
+  CHECK(metric(R"("targetPendingRequests": 0, "scalingMetric": {"concurrency": {}})")
+            .concurrency_target == 100);
+  CHECK(metric(R"("scalingMetric": {"concurrency": {}, "requestRate": {"window": "0s"}})") ==
+        ScalingMetric{.rate = RateMetric{100, 1min, 1s}, .concurrency_ignored = true});
+}
+
+TEST_CASE("a zero timeout is the global one in the old kind, and none in the new") {
+  CHECK(SpecWith(kOld, R"("timeouts": {"conditionWait": "0s", "responseHeader": "2s"})").timeouts ==
+        Timeouts{.response_header = 2s});
+  CHECK(SpecWith(kNew, R"("timeouts": {"readiness": "0s", "request": "1m"})").timeouts ==
+        Timeouts{.readiness = 0s, .request = 1min});
+}
+
+TEST_CASE("a positive failover timeout replaces conditionWait") {
+  const auto with = [](int seconds) {
+    return SpecWith(kOld, fmt::format(R"("timeouts": {{"conditionWait": "7s"}},
+        "coldStartTimeoutFailoverRef": {{"service": "b", "portName": "p", "timeoutSeconds": {}}})",
+                                      seconds));
+  };
+  CHECK(with(3).timeouts.readiness == 3s);
+  CHECK(with(0).timeouts.readiness == 7s);
+  CHECK(with(-1).timeouts.readiness == 7s);
+  CHECK(with(3).cold_start.fallback == ServiceRef{.service = "b", .port_name = "p"});
+}
+
+TEST_CASE("rules come out in one spelling") {
+  const Rule rule = SpecWith(kOld, R"(
+      "hosts": ["Shop.Example.:8080", "shop.example", "*.A.b", "", "*:80", "[::1]:80", "fe80::1"],
+      "pathPrefixes": ["api/", "//api", "", "/a/b//"],
+      "headers": [{"name": "X-B", "value": ""}, {"name": "x-a"}])")
+                        .rules.at(0);
+  CHECK(rule.hosts == std::vector<std::string>{"shop.example", "*.a.b", "*", "::1", "fe80::1"});
+  CHECK(rule.paths == std::vector<std::string>{"/api", "/", "/a/b"});
+  CHECK(rule.headers == std::vector<HeaderMatch>{{"x-a", std::nullopt}, {"x-b", ""}});
+  CHECK(SpecWith(kNew, "").rules.empty());
+  CHECK(SpecWith(kNew, R"("rules": [{}])").rules == std::vector<Rule>{Rule{}});
+}
+
+TEST_CASE("every field of an InterceptorRoute is read") {
+  const RouteSpec spec = SpecWith(kNew, R"(
+      "scalingMetric": {"concurrency": {"targetValue": 3},
+                        "requestRate": {"targetValue": 4, "window": "5s", "granularity": "10ms"}},
+      "coldStart": {"fallback": {"service": {"name": "b", "port": 81}},
+                    "placeholder": {"response": {"bodyFromConfigMap": {"name": "c", "key": "k"}}},
+                    "maxPendingRequests": 9, "overflow": "Placeholder"},
+      "staticRoutes": [{"rules": [{"paths": [{"value": "/up"}]}], "responseMode": "Always",
+                        "response": {"body": "ok", "headers": {"X-A": " 1\n", "Content-Length": "9",
+                                                               "transfer-encoding": "chunked"}}}],
+      "sessionPersistence": {"type": "Cookie", "absoluteTimeout": "1h"},
+      "autoscaling": {"scaleTargetRef": {"kind": "StatefulSet", "name": "db"},
+                      "replicas": {"min": 1, "max": 2}, "scaledownPeriod": 6,
+                      "initialCooldownPeriod": 7, "startupDeadline": "8s"})");
+  CHECK(spec.scaling_metric == ScalingMetric{3, RateMetric{4, 5s, 10ms}});
+  CHECK(spec.cold_start == ColdStart{ServiceRef{"b", 81},
+                                     StaticResponse{503, "", ConfigMapRef{"c", "k"}}, 9,
+                                     ColdStart::Overflow::kPlaceholder});
+  REQUIRE(spec.static_routes.size() == 1);
+  CHECK(spec.static_routes[0].rules == std::vector<Rule>{{.paths = {"/up"}}});
+  CHECK(spec.static_routes[0].mode == StaticRoute::Mode::kAlways);
+  CHECK(spec.static_routes[0].response == StaticResponse{.body = "ok", .headers = {{"X-A", "1"}}});
+  REQUIRE(spec.session_persistence);
+  CHECK(spec.session_persistence->cookie_name.starts_with("keda-session-"));
+  CHECK(spec.session_persistence->absolute_timeout == 1h);
+  CHECK(spec.autoscaling == Autoscaling{{"", "StatefulSet", "db"}, 1, 2, 6, 7});
+  CHECK(spec.startup_deadline == 8s);
+}
+
+TEST_CASE("a problem starts with its field") {
+  struct Row {
+    RouteKind kind;
+    std::string_view fields, field;
+  };
+  const Row row = GENERATE(values<Row>({
+      {kOld, R"("scaleTargetRef": null)", "scaleTargetRef"},
+      {kOld, R"("scaleTargetRef": {"service": "s"})", "scaleTargetRef"},
+      {kOld, R"("scaleTargetRef": {"service": "s", "port": 70000})", "scaleTargetRef.port"},
+      {kOld, R"("scaleTargetRef": {"service": "a/b", "port": 1})", "scaleTargetRef.service"},
+      {kOld, R"("scaleTargetRef": {"service": "s", "port": 1, "name": "../x"})",
+       "scaleTargetRef.name"},
+      {kOld, R"("scaleTargetRef": {"service": "s", "port": 1, "apiVersion": "a/../b"})",
+       "scaleTargetRef.apiVersion"},
+      {kOld, R"("hosts": "a")", "hosts"},
+      {kOld, R"("hosts": ["a", "http://b/"])", "hosts[1]"},
+      {kOld, R"("hosts": ["a.*.b"])", "hosts[0]"},
+      {kOld, R"("pathPrefixes": ["/a\u0000b"])", "pathPrefixes[0]"},
+      {kOld, R"("headers": [{"name": "a b"}])", "headers[0].name"},
+      {kOld, R"("replicas": {"min": 3, "max": 2})", "replicas.min"},
+      {kOld, R"("replicas": 3)", "replicas"},
+      {kOld, R"("targetPendingRequests": 0)", "targetPendingRequests"},
+      {kOld, R"("scaledownPeriod": -1)", "scaledownPeriod"},
+      {kOld, R"("startupDeadline": "0s")", "startupDeadline"},
+      {kOld, R"("timeouts": {"conditionWait": "soon"})", "timeouts.conditionWait"},
+      {kOld, R"("scalingMetric": {"requestRate": {"granularity": "1ms"}})",
+       "scalingMetric.requestRate.granularity"},
+      {kOld, R"("scalingMetric": {"requestRate": {"window": "25h"}})",
+       "scalingMetric.requestRate.granularity"},
+      {kOld, R"("scalingMetric": {"requestRate": {"window": "500ms"}})",
+       "scalingMetric.requestRate.window"},
+      {kNew, R"("target": {"service": "s", "port": 1, "portName": "p"})", "target"},
+      {kNew, R"("scalingMetric": {})", "scalingMetric"},
+      {kNew, R"("scalingMetric": {"requestRate": {}})", "scalingMetric.requestRate.targetValue"},
+      {kNew, R"("rules": [{}, {"paths": [{"value": ""}]}])", "rules[1].paths[0].value"},
+      {kNew, R"("timeouts": {"request": "-1s"})", "timeouts.request"},
+      {kNew, R"("coldStart": {})", "coldStart"},
+      {kNew, R"("coldStart": {"maxPendingRequests": 1, "overflow": "Placeholder"})",
+       "coldStart.overflow"},
+      {kNew, R"("coldStart": {"placeholder": {"response": {"statusCode": 600}}})",
+       "coldStart.placeholder.response.statusCode"},
+      {kNew, R"("coldStart": {"placeholder": {"response": {"headers": {"a": "1\r\nb: 2"}}}})",
+       R"(coldStart.placeholder.response.headers["a"])"},
+      {kNew, R"("coldStart": {"placeholder": {"response": {"headers": {"a:": "1"}}}})",
+       R"(coldStart.placeholder.response.headers["a:"])"},
+      {kNew, R"("staticRoutes": [{"rules": [], "response": {}}])", "staticRoutes[0].rules"},
+      {kNew, R"("staticRoutes": [{"rules": [{}], "response": {}, "responseMode": "Never"}])",
+       "staticRoutes[0].responseMode"},
+      {kNew,
+       R"("staticRoutes": [{"rules": [{}],
+                            "response": {"body": "a", "bodyFromConfigMap": {"name": "c"}}}])",
+       "staticRoutes[0].response"},
+      {kNew, R"("sessionPersistence": {"type": "Cookie", "cookie": {"name": "a;b"}})",
+       "sessionPersistence.cookie.name"},
+      {kNew, R"("sessionPersistence": {"type": "Cookie", "absoluteTimeout": "1ms"})",
+       "sessionPersistence.absoluteTimeout"},
+      {kNew, R"("autoscaling": {"scaleTargetRef": {}})", "autoscaling.scaleTargetRef.name"},
+  }));
+  const Route route = ParseRoute(row.kind, ObjectWith(row.kind, row.fields));
+  CAPTURE(row.fields, Message(route.problem));
+  CHECK(Message(route.problem).starts_with(fmt::format("spec.{}: ", row.field)));
+  CHECK(route.spec.rules.empty());
+}
+
+TEST_CASE("hosts times paths have a limit") {
+  Json object = ObjectWith(kOld, "");
+  for (int i = 0; i < 256; ++i) {
+    object.At("spec").At("hosts").Append(fmt::format("h{}", i));
+    object.At("spec").At("pathPrefixes").Append(fmt::format("/p{}", i));
+  }
+  CHECK(ParseRoute(kOld, object).problem.ok());
+  object.At("spec").At("hosts").Append("more");
+  CHECK(Message(ParseRoute(kOld, object).problem).starts_with("spec.hosts: make 65792 pairs"));
+}
+
+TEST_CASE("a broken object keeps its metadata and status") {
+  const Route route = ParseRoute(kOld, JsonOf(R"({
+      "metadata": {"namespace": "shop", "name": "web", "uid": "u", "resourceVersion": "7",
+                   "generation": 3, "creationTimestamp": "1970-01-01T00:01:00Z",
+                   "deletionTimestamp": "1970-01-01T00:02:00Z", "labels": {"a": "b"},
+                   "finalizers": ["f"]},
+      "status": {"originalReplicas": 2, "awakeUntil": "1970-01-01T00:03:00Z"}})"));
+  CHECK(Message(route.problem) == "spec: is required");
+  CHECK(route.Describe() == "HTTPScaledObject shop/web");
+  CHECK(route.uid == "u");
+  CHECK(route.resource_version == "7");
+  CHECK(route.generation == 3);
+  CHECK(route.created == WallTime(1min));
+  CHECK(route.deleting);
+  CHECK(route.labels.at("a") == "b");
+  CHECK(route.finalizers == std::vector<std::string>{"f"});
+  CHECK(route.status.original_replicas == 2);
+  CHECK(route.status.awake_until == WallTime(3min));
+}
+
+TEST_CASE("the annotations count only when exactly true, and orphan wins") {
+  Json object = ObjectWith(kOld, "");
+  const auto policy_with = [&](std::string_view annotation, std::string_view value) {
+    object.At("metadata").At("annotations").At(annotation) = value;
+    return ParseRoute(kOld, object).spec.scaled_object_policy;
+  };
+  CHECK(policy_with(kSkipAnnotation, "True") == ScaledObjectPolicy::kManage);
+  CHECK(policy_with(kSkipAnnotation, "true") == ScaledObjectPolicy::kSkip);
+  CHECK(policy_with(kOrphanAnnotation, "true") == ScaledObjectPolicy::kOrphan);
+}
+
+}  // namespace
+}  // namespace kedahttp::api
