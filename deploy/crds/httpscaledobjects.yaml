@@ -1,0 +1,280 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: httpscaledobjects.http.keda.sh
+spec:
+  group: http.keda.sh
+  scope: Namespaced
+  names:
+    kind: HTTPScaledObject
+    listKind: HTTPScaledObjectList
+    plural: httpscaledobjects
+    singular: httpscaledobject
+    shortNames: [httpso]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      deprecated: true
+      deprecationWarning: HTTPScaledObject still works, but InterceptorRoute is its successor
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: TargetWorkload
+          type: string
+          jsonPath: .status.targetWorkload
+        - name: TargetService
+          type: string
+          jsonPath: .status.targetService
+        - name: MinReplicas
+          type: integer
+          jsonPath: .spec.replicas.min
+        - name: MaxReplicas
+          type: integer
+          jsonPath: .spec.replicas.max
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+      schema:
+        openAPIV3Schema:
+          description: >-
+            Sends matching HTTP requests to a Service, holds them while it has no ready pod, and
+            scales its workload, down to zero. An InterceptorRoute of the same name takes its place.
+          type: object
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: >-
+                A request must match one of the hosts, one of the path prefixes and all of the
+                headers. Durations are written like 500ms or 1m30s.
+              type: object
+              required: [scaleTargetRef]
+              properties:
+                hosts:
+                  description: >-
+                    The hosts to match: a name such as shop.example, a wildcard such as
+                    *.example (any depth, but not example itself), or * for all. An empty list
+                    means all. Letter case, a port and a trailing dot are ignored. A name beats
+                    a wildcard, and a longer wildcard beats a shorter one.
+                  type: array
+                  items:
+                    type: string
+                pathPrefixes:
+                  description: >-
+                    The paths to match, by whole segments: /api matches /api/v1 but not /apis. The
+                    longest prefix wins. An empty list means all. The path is forwarded unchanged.
+                  type: array
+                  items:
+                    type: string
+                headers:
+                  description: >-
+                    Headers that a request must all have. With the same host and path, the
+                    rule with more headers wins, then the one with more values, then the
+                    older object.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        description: The header's name, in any letter case.
+                        type: string
+                        minLength: 1
+                      value:
+                        description: >-
+                          The exact value of one of the header's lines. Without it, the
+                          header only has to be present.
+                        type: string
+                scaleTargetRef:
+                  description: The Service that gets the requests, and the workload behind it.
+                  type: object
+                  required: [service]
+                  x-kubernetes-validations:
+                    - rule: has(self.port) != has(self.portName)
+                      message: set exactly one of port and portName
+                  properties:
+                    apiVersion:
+                      description: The workload's group and version. The default is apps/v1.
+                      type: string
+                    kind:
+                      description: Any kind with a /scale subresource. The default is Deployment.
+                      type: string
+                    name:
+                      description: The workload in this namespace. Without it, nothing is scaled.
+                      type: string
+                    service:
+                      description: A Service in this namespace.
+                      type: string
+                    port:
+                      description: The number of the Service's port, not the pod's. Set this or portName.
+                      type: integer
+                      format: int32
+                    portName:
+                      description: The name of the Service's port. Set this or port.
+                      type: string
+                coldStartTimeoutFailoverRef:
+                  description: Where a request goes when it has waited too long for a ready pod.
+                  type: object
+                  required: [service]
+                  x-kubernetes-validations:
+                    - rule: has(self.port) != has(self.portName)
+                      message: set exactly one of port and portName
+                  properties:
+                    service:
+                      description: A Service in this namespace. It is not checked for readiness.
+                      type: string
+                    port:
+                      description: The number of the Service's port, not the pod's. Set this or portName.
+                      type: integer
+                      format: int32
+                    portName:
+                      description: The name of the Service's port. Set this or port.
+                      type: string
+                    timeoutSeconds:
+                      description: How long to wait. If above 0, it replaces timeouts.conditionWait.
+                      type: integer
+                      format: int32
+                      default: 30
+                timeouts:
+                  description: Limits for this route. Absent or 0s means the interceptor's setting.
+                  type: object
+                  properties:
+                    conditionWait:
+                      description: How long a request waits for a ready pod before it gets 504.
+                      type: string
+                    responseHeader:
+                      description: How long the app may take to answer, from the request's end.
+                      type: string
+                targetPendingRequests:
+                  description: >-
+                    The older spelling of scalingMetric.concurrency.targetValue, used only without a
+                    scalingMetric. The default is 100.
+                  type: integer
+                  format: int32
+                scalingMetric:
+                  description: What to scale on. If both are set, only requestRate is used.
+                  type: object
+                  properties:
+                    concurrency:
+                      description: Scales on the requests that are waiting or running.
+                      type: object
+                      properties:
+                        targetValue:
+                          description: The requests that one replica should have at a time.
+                          type: integer
+                          format: int32
+                          default: 100
+                    requestRate:
+                      description: Scales on the mean number of requests in one granularity, over the window.
+                      type: object
+                      properties:
+                        targetValue:
+                          description: >-
+                            The requests that one replica should get in one granularity: by
+                            default, in a second.
+                          type: integer
+                          format: int32
+                          default: 100
+                        window:
+                          description: The time that the mean covers, from 1 to 86,400 times the granularity.
+                          type: string
+                          default: 1m
+                        granularity:
+                          description: The time that one count covers; 10ms at least.
+                          type: string
+                          default: 1s
+                replicas:
+                  description: >-
+                    The bounds of scaling. Where routes share a workload, the largest min and
+                    the largest max apply.
+                  type: object
+                  properties:
+                    min:
+                      description: The fewest replicas. The default, 0, lets the workload sleep.
+                      type: integer
+                      format: int32
+                    max:
+                      description: The most replicas, not below min. The default is 100.
+                      type: integer
+                      format: int32
+                scaledownPeriod:
+                  description: Seconds without a request before the workload sleeps. The default is 300.
+                  type: integer
+                  format: int32
+                initialCooldownPeriod:
+                  description: Seconds for which a new route's workload is kept from sleeping. The default is 0.
+                  type: integer
+                  format: int32
+                startupDeadline:
+                  description: >-
+                    How long the workload may take to get a ready pod, such as 2m; 1s at
+                    least. A request with no readiness timeout is held this long. The default
+                    is 10m.
+                  type: string
+            status:
+              description: What the operator last saw. Routing never waits for it.
+              type: object
+              properties:
+                targetWorkload:
+                  description: The workload as the spec names it, as apiVersion/kind/name.
+                  type: string
+                targetService:
+                  description: The Service and port, as service:port. The port is 0 if it is named.
+                  type: string
+                originalReplicas:
+                  description: >-
+                    The workload's replicas before the built-in autoscaler took it over.
+                    They are restored when its last route is deleted.
+                  type: integer
+                  format: int32
+                awakeUntil:
+                  description: The workload is starting, and does not count as idle before this time.
+                  type: string
+                  format: date-time
+                conditions:
+                  description: >-
+                    Ready is True when the route works as written, also while its workload
+                    sleeps. Otherwise its message names the field or the cause.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type:
+                        description: What the condition is about.
+                        type: string
+                        maxLength: 316
+                      status:
+                        description: Whether it holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: The cause in one word, for programs.
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      message:
+                        description: The cause, for people.
+                        type: string
+                        maxLength: 32768
+                      observedGeneration:
+                        description: The metadata.generation that it speaks of.
+                        type: integer
+                        format: int64
+                        minimum: 0
+                      lastTransitionTime:
+                        description: When status last changed.
+                        type: string
+                        format: date-time

@@ -1,0 +1,421 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: interceptorroutes.http.keda.sh
+spec:
+  group: http.keda.sh
+  scope: Namespaced
+  names:
+    kind: InterceptorRoute
+    listKind: InterceptorRouteList
+    plural: interceptorroutes
+    singular: interceptorroute
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: TargetService
+          type: string
+          jsonPath: .spec.target.service
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: >-
+            Sends matching HTTP requests to a Service, counts them, and holds them while it has no
+            ready pod. With spec.autoscaling it also scales the workload, down to zero.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: The route. Durations are written like 500ms or 1m30s.
+              type: object
+              required: [target, scalingMetric]
+              properties:
+                target:
+                  description: The Service that gets the requests.
+                  type: object
+                  required: [service]
+                  x-kubernetes-validations:
+                    - rule: has(self.port) != has(self.portName)
+                      message: set exactly one of port and portName
+                  properties:
+                    service:
+                      description: A Service in this namespace.
+                      type: string
+                      minLength: 1
+                    port:
+                      description: The number of the Service's port, not the pod's. Set this or portName.
+                      type: integer
+                      format: int32
+                      minimum: 1
+                      maximum: 65535
+                    portName:
+                      description: The name of the Service's port. Set this or port.
+                      type: string
+                      minLength: 1
+                rules:
+                  description: >-
+                    A request takes this route if it matches any rule: one of its hosts, one of its
+                    paths and all of its headers. An empty rule matches everything; no rules, nothing.
+                  type: array
+                  items: &rule
+                    type: object
+                    properties:
+                      hosts:
+                        x-kubernetes-list-type: set
+                        description: >-
+                          The hosts to match: a name such as shop.example, a wildcard such as
+                          *.example (any depth, but not example itself), or * for all. An empty list
+                          means all. Letter case, a port and a trailing dot are ignored. A name beats
+                          a wildcard, and a longer wildcard beats a shorter one.
+                        type: array
+                        items:
+                          type: string
+                      paths:
+                        description: The path prefixes to match. The longest wins. An empty list means all.
+                        type: array
+                        items:
+                          type: object
+                          required: [value]
+                          properties:
+                            value:
+                              description: >-
+                                A prefix of whole segments: /api matches /api/v1 but not /apis. Write
+                                it without percent-escapes. The path is forwarded unchanged.
+                              type: string
+                              minLength: 1
+                      headers:
+                        description: >-
+                          Headers that a request must all have. With the same host and path, the
+                          rule with more headers wins, then the one with more values, then the
+                          older object.
+                        type: array
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys: [name]
+                        items:
+                          type: object
+                          required: [name]
+                          properties:
+                            name:
+                              description: The header's name, in any letter case.
+                              type: string
+                              minLength: 1
+                            value:
+                              description: >-
+                                The exact value of one of the header's lines. Without it, the
+                                header only has to be present.
+                              type: string
+                scalingMetric:
+                  description: What to scale on. With both, the one that wants more replicas counts.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: has(self.concurrency) || has(self.requestRate)
+                      message: set one at least of concurrency and requestRate
+                  properties:
+                    concurrency:
+                      description: Scales on the requests that are waiting or running.
+                      type: object
+                      required: [targetValue]
+                      properties:
+                        targetValue:
+                          description: The requests that one replica should have at a time.
+                          type: integer
+                          format: int32
+                          minimum: 1
+                    requestRate:
+                      description: Scales on the mean number of requests in one granularity, over the window.
+                      type: object
+                      required: [targetValue]
+                      properties:
+                        targetValue:
+                          description: >-
+                            The requests that one replica should get in one granularity: by
+                            default, in a second.
+                          type: integer
+                          format: int32
+                          minimum: 1
+                        window:
+                          description: The time that the mean covers, from 1 to 86,400 times the granularity.
+                          type: string
+                          default: 1m
+                        granularity:
+                          description: The time that one count covers; 10ms at least.
+                          type: string
+                          default: 1s
+                autoscaling:
+                  description: >-
+                    The workload to scale. Without this the route is only routed and measured, for a
+                    KEDA ScaledObject of your own.
+                  type: object
+                  required: [scaleTargetRef]
+                  properties:
+                    scaleTargetRef:
+                      description: The workload behind the target Service.
+                      type: object
+                      required: [name]
+                      properties:
+                        apiVersion:
+                          description: The workload's group and version. The default is apps/v1.
+                          type: string
+                        kind:
+                          description: Any kind with a /scale subresource. The default is Deployment.
+                          type: string
+                        name:
+                          description: Its name, in this namespace.
+                          type: string
+                          minLength: 1
+                    replicas:
+                      description: >-
+                        The bounds of scaling. Where routes share a workload, the largest min and
+                        the largest max apply.
+                      type: object
+                      properties:
+                        min:
+                          description: The fewest replicas. The default, 0, lets the workload sleep.
+                          type: integer
+                          format: int32
+                          minimum: 0
+                        max:
+                          description: The most replicas, not below min. The default is 100.
+                          type: integer
+                          format: int32
+                          minimum: 1
+                    scaledownPeriod:
+                      description: Seconds without a request before the workload sleeps. The default is 300.
+                      type: integer
+                      format: int32
+                      minimum: 0
+                    initialCooldownPeriod:
+                      description: Seconds for which a new route's workload is kept from sleeping. The default is 0.
+                      type: integer
+                      format: int32
+                      minimum: 0
+                    startupDeadline:
+                      description: >-
+                        How long the workload may take to get a ready pod, such as 2m; 1s at
+                        least. A request with no readiness timeout is held this long. The default
+                        is 10m.
+                      type: string
+                timeouts:
+                  description: >-
+                    Limits for this route; a request that passes one gets 504. Absent means the
+                    interceptor's setting, and 0s means no limit.
+                  type: object
+                  properties:
+                    readiness:
+                      description: How long a request waits for a ready pod.
+                      type: string
+                    request:
+                      description: How long the wait and the whole response may take together.
+                      type: string
+                    responseHeader:
+                      description: How long the app may take to answer, from the request's end.
+                      type: string
+                coldStart:
+                  description: What happens to requests while the Service has no ready pod.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: has(self.fallback) || has(self.placeholder) || has(self.maxPendingRequests)
+                      message: set one at least of fallback, placeholder and maxPendingRequests
+                    - rule: "!has(self.overflow) || self.overflow != 'Placeholder' || has(self.placeholder)"
+                      message: overflow Placeholder needs a placeholder
+                  properties:
+                    fallback:
+                      description: Where a request goes at the readiness timeout, instead of a 504.
+                      type: object
+                      required: [service]
+                      properties:
+                        service:
+                          description: A Service in this namespace. It is not checked for readiness.
+                          type: object
+                          required: [name]
+                          x-kubernetes-validations:
+                            - rule: has(self.port) != has(self.portName)
+                              message: set exactly one of port and portName
+                          properties:
+                            name:
+                              description: The Service's name.
+                              type: string
+                              minLength: 1
+                            port:
+                              description: The number of the Service's port, not the pod's. Set this or portName.
+                              type: integer
+                              format: int32
+                              minimum: 1
+                              maximum: 65535
+                            portName:
+                              description: The name of the Service's port. Set this or port.
+                              type: string
+                              minLength: 1
+                    placeholder:
+                      description: >-
+                        An answer given at once instead of holding the request, which still wakes
+                        the workload.
+                      type: object
+                      required: [response]
+                      properties:
+                        response: &response
+                          description: A fixed answer.
+                          type: object
+                          x-kubernetes-validations:
+                            - rule: "!(has(self.body) && has(self.bodyFromConfigMap))"
+                              message: set at most one of body and bodyFromConfigMap
+                          properties:
+                            statusCode:
+                              description: By default 503 for a placeholder, 200 for a static route.
+                              type: integer
+                              format: int32
+                              minimum: 100
+                              maximum: 599
+                            body:
+                              description: The body itself.
+                              type: string
+                              maxLength: 32768
+                            bodyFromConfigMap:
+                              description: >-
+                                Takes the body from the data of a ConfigMap in this namespace that
+                                has the label http.keda.sh/response-body: "true".
+                              type: object
+                              required: [name]
+                              properties:
+                                name:
+                                  description: The ConfigMap's name.
+                                  type: string
+                                  minLength: 1
+                                key:
+                                  description: >-
+                                    By default the request's path without its first slash, or
+                                    index.html for /.
+                                  type: string
+                            headers:
+                              description: >-
+                                Response headers by name. Content-Length, Transfer-Encoding and
+                                headers about the connection are left out.
+                              type: object
+                              additionalProperties:
+                                type: string
+                    maxPendingRequests:
+                      description: The most requests that each interceptor holds for this route.
+                      type: integer
+                      format: int32
+                      minimum: 1
+                    overflow:
+                      description: >-
+                        What a request beyond that limit gets. Reject, the default, answers 503. With
+                        Placeholder, requests are held up to the limit and the rest get the
+                        placeholder.
+                      type: string
+                      enum: [Reject, Placeholder]
+                staticRoutes:
+                  description: >-
+                    Fixed answers to some of the route's requests, such as health checks. They are not
+                    counted and wake nothing. The first that matches is used.
+                  type: array
+                  items:
+                    type: object
+                    required: [rules, response]
+                    properties:
+                      rules:
+                        description: It applies to a request that matches any of these.
+                        type: array
+                        minItems: 1
+                        items: *rule
+                      response: *response
+                      responseMode:
+                        description: >-
+                          WhenUnavailable forwards the request while the Service has a ready pod.
+                          Always never does.
+                        type: string
+                        enum: [WhenUnavailable, Always]
+                        default: WhenUnavailable
+                sessionPersistence:
+                  description: Keeps a client on one pod. It needs direct routing to pods.
+                  type: object
+                  required: [type]
+                  properties:
+                    type:
+                      description: How the client is recognised.
+                      type: string
+                      enum: [Cookie]
+                    cookie:
+                      description: The cookie that the interceptor sets.
+                      type: object
+                      properties:
+                        name:
+                          description: By default keda-session- and a hash of the route's name.
+                          type: string
+                          minLength: 1
+                    absoluteTimeout:
+                      description: How long a session lasts; 1s at least. By default it has no limit.
+                      type: string
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be a duration of 1s at least
+            status:
+              description: What the operator last saw. Routing never waits for it.
+              type: object
+              properties:
+                targetWorkload:
+                  description: The workload as the spec names it, as apiVersion/kind/name.
+                  type: string
+                originalReplicas:
+                  description: >-
+                    The workload's replicas before the built-in autoscaler took it over.
+                    They are restored when its last route is deleted.
+                  type: integer
+                  format: int32
+                awakeUntil:
+                  description: The workload is starting, and does not count as idle before this time.
+                  type: string
+                  format: date-time
+                conditions:
+                  description: >-
+                    Ready is True when the route works as written, also while its workload
+                    sleeps. Otherwise its message names the field or the cause.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type:
+                        description: What the condition is about.
+                        type: string
+                        maxLength: 316
+                      status:
+                        description: Whether it holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: The cause in one word, for programs.
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      message:
+                        description: The cause, for people.
+                        type: string
+                        maxLength: 32768
+                      observedGeneration:
+                        description: The metadata.generation that it speaks of.
+                        type: integer
+                        format: int64
+                        minimum: 0
+                      lastTransitionTime:
+                        description: When status last changed.
+                        type: string
+                        format: date-time

@@ -1,0 +1,28 @@
+# To scale a workload of any kind, without the right to change anything else of it.
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: ["*"]
+    resources: ["*/scale"]
+    verbs: [get, patch]
+# To notice when someone else changes the replicas.
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list, watch]
+# To keep off a workload that has another autoscaler.
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+# To remove the ScaledObjects that mode keda left.
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [list, watch, patch, delete]
