@@ -1,1 +1,5 @@
-kedahttp_library(kube PUBLIC kedahttp::net PRIVATE OpenSSL::Crypto yaml-cpp::yaml-cpp)
+kedahttp_library(kube
+  PUBLIC kedahttp::net
+  PRIVATE absl::strings yaml-cpp::yaml-cpp
+  TEST OpenSSL::Crypto)
+set_target_properties(kedahttp_kube PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

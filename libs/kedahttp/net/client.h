@@ -79,7 +79,7 @@ class Client {
   void SetTls(TlsContext tls);
 
  private:
-  std::shared_ptr<ConnectionPool> pool_;
+  std::unique_ptr<ConnectionPool> pool_;
 };
 
 }  // namespace kedahttp::net

@@ -60,7 +60,8 @@ class Responder {
   void Send(Response response) const;
   /// Sends `head`, whose body is the first piece. `on_close` runs once if the client leaves or is
   /// cut off before End().
-  [[nodiscard]] ResponseStream Stream(Response head, std::function<void()> on_close = {}) const;
+  [[nodiscard]] ResponseStream Stream(const Response& head,
+                                      std::function<void()> on_close = {}) const;
 
  private:
   friend class ServerConnection;
@@ -115,7 +116,7 @@ class Server {
 
  private:
   class State;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace kedahttp::net

@@ -1,0 +1,72 @@
+// Internal: TCP, with or without TLS, behind plain callbacks, so that Asio's templates are
+// instantiated in one file only.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kedahttp/base/status.h"
+#include "kedahttp/base/time.h"
+#include "kedahttp/net/http.h"
+#include "kedahttp/net/loop.h"
+#include "kedahttp/net/tls.h"
+
+namespace kedahttp::net {
+
+/// Destroying it closes it.
+class Socket {
+ public:
+  using Done = std::function<void(const absl::Status&)>;
+  /// No bytes mean that the peer has closed. They are valid only during the call.
+  using OnRead = std::function<void(const absl::StatusOr<std::string_view>& bytes)>;
+  using OnResolved = std::function<void(absl::StatusOr<std::vector<std::string>> addresses)>;
+
+  explicit Socket(Loop& loop);
+  Socket(const Socket&) = delete;
+  Socket& operator=(const Socket&) = delete;
+  ~Socket();
+
+  void Resolve(const std::string& host, OnResolved on_resolved);
+  /// `address` has a numeric host.
+  void Connect(const HostPort& address, Duration keep_alive, Done on_done);
+  /// Verifies that the certificate names `host`.
+  void StartTlsAsClient(const TlsContext& context, const std::string& host, Done on_done);
+  void StartTlsAsServer(const TlsContext& context, Done on_done);
+
+  /// Reads once. While a read is pending, this only replaces its callback.
+  void Read(OnRead on_read);
+  /// One at a time.
+  void Write(std::string bytes, Done on_done);
+  void ShutDownWriting();
+
+ private:
+  friend class Listener;
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+class Listener {
+ public:
+  using OnAccept = std::function<void(absl::StatusOr<std::unique_ptr<Socket>>)>;
+
+  explicit Listener(Loop& loop);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  /// An empty host means every address.
+  absl::Status Open(const HostPort& address);
+  [[nodiscard]] uint16_t port() const;
+  /// Accepts once.
+  void Accept(OnAccept on_accept);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace kedahttp::net
