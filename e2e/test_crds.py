@@ -1,0 +1,124 @@
+"""What the API server accepts and rejects under our CRDs."""
+
+import pytest
+
+from harness import ApiError
+
+OLD, NEW = "HTTPScaledObject", "InterceptorRoute"
+SMALLEST = {
+    OLD: {"scaleTargetRef": {"service": "app", "port": 80}},
+    NEW: {
+        "target": {"service": "app", "port": 80},
+        "scalingMetric": {"concurrency": {"targetValue": 1}},
+    },
+}
+
+
+def placeholder(**response):
+    return {"coldStart": {"placeholder": {"response": response}}}
+
+
+def static_route(**fields):
+    return {"staticRoutes": [{"rules": [{}], "response": {}, **fields}]}
+
+
+ACCEPTED = [
+    (OLD, {"scaleTargetRef": {"service": "app", "portName": "http"}}),
+    (OLD, {"hosts": ["a", "a"], "pathPrefixes": [""], "headers": [{"name": "a"}]}),
+    (OLD, {"replicas": {"min": -1, "max": 0}, "targetPendingRequests": 0, "scaledownPeriod": -1}),
+    (OLD, {"timeouts": {"conditionWait": "soon"}, "scalingMetric": {}}),
+    (NEW, {"rules": [{}, {"hosts": ["*"], "paths": [{"value": "/"}]}]}),
+    (NEW, {"timeouts": {"readiness": "0s", "request": "soon"}}),
+    (NEW, {"coldStart": {"maxPendingRequests": 1}}),
+    (NEW, {"coldStart": {"fallback": {"service": {"name": "b", "portName": "http"}}}}),
+    (NEW, placeholder(statusCode=599, body="x" * 32768, headers={"a": "b"})),
+    (NEW, static_route(response={"bodyFromConfigMap": {"name": "c"}}, responseMode="Always")),
+    (NEW, {"sessionPersistence": {"type": "Cookie", "absoluteTimeout": "1s"}}),
+    (NEW, {"autoscaling": {"scaleTargetRef": {"name": "app"}, "startupDeadline": "1m"}}),
+]
+
+REJECTED = [
+    (OLD, {"scaleTargetRef": None}, "spec.scaleTargetRef: Required"),
+    (OLD, {"scaleTargetRef": {"port": 80}}, "spec.scaleTargetRef.service: Required"),
+    (OLD, {"scaleTargetRef": {"service": "app"}}, "exactly one of port and portName"),
+    (OLD, {"coldStartTimeoutFailoverRef": {"service": "b"}}, "exactly one of port and portName"),
+    (OLD, {"headers": [{"name": ""}]}, "spec.headers[0].name"),
+    (OLD, {"headers": [{"name": "a"}, {"name": "a", "value": "b"}]}, "Duplicate"),
+    (NEW, {"target": None}, "spec.target: Required"),
+    (NEW, {"target": {"service": "", "port": 80}}, "spec.target.service"),
+    (NEW, {"target": {"service": "a", "port": 65536}}, "spec.target.port"),
+    (NEW, {"target": {"service": "a", "port": 80, "portName": "b"}}, "exactly one of port"),
+    (NEW, {"scalingMetric": None}, "spec.scalingMetric: Required"),
+    (NEW, {"scalingMetric": {}}, "one at least of concurrency and requestRate"),
+    (NEW, {"scalingMetric": {"requestRate": {}}}, "targetValue: Required"),
+    (NEW, {"scalingMetric": {"concurrency": {"targetValue": 0}}}, "concurrency.targetValue"),
+    (NEW, {"rules": [{"hosts": ["a", "a"]}]}, "Duplicate"),
+    (NEW, {"rules": [{"paths": [{"value": ""}]}]}, "spec.rules[0].paths[0].value"),
+    (NEW, {"coldStart": {}}, "one at least of fallback"),
+    (NEW, {"coldStart": {"maxPendingRequests": 0}}, "spec.coldStart.maxPendingRequests"),
+    (NEW, {"coldStart": {"maxPendingRequests": 1, "overflow": "Placeholder"}}, "a placeholder"),
+    (NEW, {"coldStart": {"fallback": {"service": {"name": "b"}}}}, "exactly one of port"),
+    (NEW, placeholder(statusCode=99), "response.statusCode"),
+    (NEW, placeholder(body="x" * 32769), "response.body"),
+    (NEW, placeholder(body="x", bodyFromConfigMap={"name": "c"}), "at most one of body"),
+    (NEW, static_route(rules=[]), "spec.staticRoutes[0].rules"),
+    (NEW, static_route(responseMode="Never"), "spec.staticRoutes[0].responseMode"),
+    (NEW, {"sessionPersistence": {"type": "Header"}}, "spec.sessionPersistence.type"),
+    (NEW, {"sessionPersistence": {"type": "Cookie", "absoluteTimeout": "999ms"}}, "1s at least"),
+    (NEW, {"autoscaling": {}}, "spec.autoscaling.scaleTargetRef: Required"),
+]
+
+
+def dry_run(ns, kind, fields):
+    """The spec as the API server would store it."""
+    spec = {k: v for k, v in {**SMALLEST[kind], **fields}.items() if v is not None}
+    header = {"apiVersion": ns.api.versions[kind], "kind": kind, "metadata": {"name": "app"}}
+    path = ns.api.path(kind, ns.name) + "?dryRun=All&fieldValidation=Strict"
+    return ns.api.call("POST", path, {**header, "spec": spec})["spec"]
+
+
+def test_valid_specs_are_stored_as_written(ns):
+    for kind, fields in ACCEPTED:
+        assert dry_run(ns, kind, fields) == {**SMALLEST[kind], **fields}
+
+
+def test_invalid_specs_are_rejected_with_the_cause(ns):
+    for kind, fields, cause in REJECTED:
+        with pytest.raises(ApiError) as refusal:
+            pytest.fail(f"accepted: {dry_run(ns, kind, fields)}")
+        assert refusal.value.status == 422
+        assert cause in str(refusal.value)
+
+
+def test_the_schemas_fill_in_defaults(ns):
+    rate = {"targetValue": 100, "window": "1m", "granularity": "1s"}
+    old = dry_run(
+        ns,
+        OLD,
+        {
+            "scalingMetric": {"concurrency": {}, "requestRate": {}},
+            "coldStartTimeoutFailoverRef": {"service": "b", "port": 80},
+        },
+    )
+    assert old["scalingMetric"] == {"concurrency": {"targetValue": 100}, "requestRate": rate}
+    assert old["coldStartTimeoutFailoverRef"]["timeoutSeconds"] == 30
+
+    metric = {"scalingMetric": {"requestRate": {"targetValue": 100}}}
+    new = dry_run(ns, NEW, {**metric, **static_route()})
+    assert new["scalingMetric"] == {"requestRate": rate}
+    assert new["staticRoutes"][0]["responseMode"] == "WhenUnavailable"
+
+
+def undescribed(schema, path):
+    for name, child in schema.get("items", schema).get("properties", {}).items():
+        if not child.get("description"):
+            yield f"{path}.{name}"
+        yield from undescribed(child, f"{path}.{name}")
+
+
+def test_kubectl_explain_has_words_for_every_field(api, manifests):
+    for plural in ("httpscaledobjects", "interceptorroutes"):
+        crd = api.object("CustomResourceDefinition", f"{plural}.http.keda.sh").get()
+        schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        # The API server describes these three itself.
+        assert set(undescribed(schema, "")) == {".apiVersion", ".kind", ".metadata"}
