@@ -226,5 +226,22 @@ TEST_CASE("the annotations count only when exactly true, and orphan wins") {
   CHECK(policy_with(kOrphanAnnotation, "true") == ScaledObjectPolicy::kOrphan);
 }
 
+TEST_CASE("two spellings of a workload share a key, and an unscaled route has none") {
+  Route route = ParseRoute(kOld, ObjectWith(kOld, ""));
+  CHECK(WorkloadKey(route) == "shop/apps/Deployment/web");
+  CHECK(WorkloadKey("shop", {"apps/v1beta2", "Deployment", "web"}) == WorkloadKey(route));
+  CHECK(WorkloadKey("shop", {"v1", "ReplicationController", "a"}) ==
+        "shop//ReplicationController/a");
+  route.spec.scaled_object_policy = ScaledObjectPolicy::kSkip;
+  CHECK_FALSE(WorkloadKey(route));
+  CHECK_FALSE(WorkloadKey(ParseRoute(kNew, ObjectWith(kNew, ""))));
+}
+
+TEST_CASE("metrics have the Go add-on's names") {
+  CHECK(ScaledObjectMetricName("shop", "web-1.a_b") == "http-shop_002Fweb-1.a_005Fb");
+  CHECK(ConcurrencyMetricName("web") == "http_web_concurrency");
+  CHECK(RateMetricName("web") == "http_web_rate");
+}
+
 }  // namespace
 }  // namespace kedahttp::api
