@@ -15,6 +15,10 @@
 
 namespace kedahttp::queue {
 
+/// On an answer of /queue, its number. To `/queue?since=<number>` an answer with this header lists
+/// only the routes that have had a request since; one without it lists them all.
+inline constexpr std::string_view kAnswerNumberHeader = "X-KEDA-HTTP-Queue-Number";
+
 /// No number is negative.
 struct Counts {
   /// Requests that wait or run.
