@@ -1,1 +1,1 @@
-kedahttp_library(scaling PUBLIC kedahttp::base $<TARGET_NAME_IF_EXISTS:kedahttp::api>)
+kedahttp_library(scaling PUBLIC kedahttp::api kedahttp::queue)

@@ -1,8 +1,6 @@
-// The trigger metadata that the operator and users write and the scaler reads, and the names of the
-// metrics that KEDA gets for it.
+// The trigger metadata that the operator and users write, and the scaler reads.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 namespace kedahttp::scaling {
@@ -21,11 +19,5 @@ inline constexpr std::string_view kWorkloadKey = "workload";
 
 /// A float with target 1: the replicas wanted, not rounded.
 inline constexpr std::string_view kWorkloadMetric = "http-replicas";
-
-/// "http-shop_002Fweb": an HTTPScaledObject's one metric, and that of `kInterceptorTargetKey`.
-std::string ScaledObjectMetricName(std::string_view ns, std::string_view name);
-
-/// "http_web_rate": an InterceptorRoute's metric, where `source` is "concurrency" or "rate".
-std::string RouteMetricName(std::string_view name, std::string_view source);
 
 }  // namespace kedahttp::scaling

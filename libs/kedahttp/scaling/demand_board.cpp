@@ -1,0 +1,154 @@
+#include "kedahttp/scaling/demand_board.h"
+
+#include <utility>
+
+namespace kedahttp::scaling {
+namespace {
+
+bool IsNews(Demand before, const Demand& after) {
+  before.recently_active &= after.recently_active;
+  return before != after;
+}
+
+std::optional<WorkloadId> WorkloadScaledBy(const api::Route& route) {
+  if (!route.spec.autoscaling || !api::WorkloadKey(route)) return std::nullopt;
+  const api::ScaleTargetRef& target = route.spec.autoscaling->target;
+  return WorkloadId::Of(route.ns, target.ApiVersion(), target.Kind(), target.name);
+}
+
+}  // namespace
+
+std::optional<DemandBoard::Object>& DemandBoard::Slot::Of(api::RouteKind kind) {
+  return kind == api::RouteKind::kInterceptorRoute ? interceptor_route : scaled_object;
+}
+
+const DemandBoard::Object* DemandBoard::Slot::InEffect() const {
+  if (interceptor_route) return &*interceptor_route;
+  return scaled_object ? &*scaled_object : nullptr;
+}
+
+DemandBoard::DemandBoard(TrafficLedger& ledger, MonoTime now)
+    : ledger_(ledger), total_({.concurrency_target = 1}, now) {
+  total_.Update({}, /*complete=*/false, now);
+}
+
+void DemandBoard::PutRoute(const api::Route& route, MonoTime now) {
+  if (!route.Usable()) return RemoveRoute(route.kind, route.key, now);
+
+  Slot& slot = slots_[route.key];
+  std::optional<Object>& object = slot.Of(route.kind);
+  if (object) {
+    object->meter.Configure(route.spec.scaling_metric, now);
+  } else {
+    object =
+        Object{.meter = RouteMeter(route.spec.scaling_metric, now), .asks_for_idle_time = !swept_};
+  }
+  object->workload = WorkloadScaledBy(route);
+  Join(route.key, slot, now);
+  Update(route.key, slot, now);
+  // The next tick takes the arrivals that interceptors reported before we knew the route.
+  moving_.insert(route.key);
+}
+
+void DemandBoard::RemoveRoute(api::RouteKind kind, const std::string& key, MonoTime now) {
+  const auto found = slots_.find(key);
+  if (found == slots_.end() || !found->second.Of(kind)) return;
+  Slot& slot = found->second;
+  slot.Of(kind).reset();
+  Join(key, slot, now);
+  Update(key, slot, now);
+  changed_routes_.push_back(key);
+  if (slot.InEffect() == nullptr) slots_.erase(found);
+}
+
+void DemandBoard::Join(const std::string& key, Slot& slot, MonoTime now) {
+  const Object* in_effect = slot.InEffect();
+  const std::optional<WorkloadId> wanted = in_effect ? in_effect->workload : std::nullopt;
+  if (slot.joined) stale_workloads_.emplace(*slot.joined, false);
+  if (wanted == slot.joined) return;
+
+  if (slot.joined) workloads_[*slot.joined].routes.erase(key);
+  slot.joined = wanted;
+  if (!wanted) return;
+  workloads_[*wanted].routes.insert(key);
+  stale_workloads_[*wanted] = true;
+  if (!swept_) return;
+  // The route's past says nothing about a workload that it has only now been given.
+  for (std::optional<Object>* object : {&slot.interceptor_route, &slot.scaled_object}) {
+    if (!*object) continue;
+    (*object)->meter.SetIdleSince(now);
+    (*object)->asks_for_idle_time = false;
+  }
+}
+
+void DemandBoard::Raise(std::span<const std::string> keys, MonoTime now) {
+  for (const std::string& key : keys) {
+    const auto found = slots_.find(key);
+    if (found != slots_.end() && Update(key, found->second, now)) moving_.insert(key);
+  }
+}
+
+void DemandBoard::Tick(MonoTime now) {
+  for (std::string& key : ledger_.TakeTouched()) moving_.insert(std::move(key));
+  swept_ = ledger_.swept();
+  if (complete_ != ledger_.complete()) {
+    complete_ = ledger_.complete();
+    for (const auto& [key, slot] : slots_) moving_.insert(key);
+  }
+
+  std::erase_if(moving_, [&](const std::string& key) {
+    const auto found = slots_.find(key);
+    if (found == slots_.end()) return true;
+    Slot& slot = found->second;
+    const Arrivals arrivals = ledger_.TakeArrivals(key);
+    if (slot.interceptor_route) slot.interceptor_route->meter.CountArrivals(arrivals, now);
+    if (slot.scaled_object) slot.scaled_object->meter.CountArrivals(arrivals, now);
+    return !Update(key, slot, now);
+  });
+  total_.Update(ledger_.ReadTotal(), complete_, now);
+}
+
+bool DemandBoard::Update(const std::string& key, Slot& slot, MonoTime now) {
+  const Traffic traffic = ledger_.Read(key);
+  bool is_moving = false;
+  for (std::optional<Object>* candidate : {&slot.interceptor_route, &slot.scaled_object}) {
+    if (!*candidate) continue;
+    Object& object = **candidate;
+    if (complete_ && std::exchange(object.asks_for_idle_time, false)) {
+      object.meter.SetIdleSince(ledger_.QuietSince(key).value_or(now));
+    }
+    const Demand before = object.meter.demand();
+    object.meter.Update(traffic, complete_, now);
+    is_moving |= !object.meter.at_rest();
+
+    if (IsNews(before, object.meter.demand())) changed_routes_.push_back(key);
+    if (slot.joined && before != object.meter.demand())
+      stale_workloads_.emplace(*slot.joined, false);
+  }
+  return is_moving;
+}
+
+DemandChanges DemandBoard::Settle() {
+  DemandChanges changes{.routes = std::exchange(changed_routes_, {})};
+  for (const auto& [id, must_report] : std::exchange(stale_workloads_, {})) {
+    Workload& workload = workloads_[id];
+    Demand sum{.complete = true, .has_basis = true, .idle_since = MonoTime::min()};
+    for (const std::string& key : workload.routes) sum += slots_[key].InEffect()->meter.demand();
+
+    const bool is_news = IsNews(std::exchange(workload.demand, sum), sum);
+    if (must_report || is_news || workload.routes.empty()) changes.workloads.push_back(id);
+    if (workload.routes.empty()) workloads_.erase(id);
+  }
+  return changes;
+}
+
+const RouteMeter* DemandBoard::FindRoute(api::RouteKind kind, std::string_view key) const {
+  const auto found = slots_.find(key);
+  if (found == slots_.end()) return nullptr;
+  const std::optional<Object>& object = kind == api::RouteKind::kInterceptorRoute
+                                            ? found->second.interceptor_route
+                                            : found->second.scaled_object;
+  return object ? &object->meter : nullptr;
+}
+
+}  // namespace kedahttp::scaling

@@ -1,0 +1,231 @@
+#include "kedahttp/scaling/demand_board.h"
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kedahttp/testing/catch.h"
+
+namespace kedahttp::scaling {
+namespace {
+
+using namespace std::chrono_literals;
+using api::RouteKind;
+
+api::Route BoardRoute(const std::string& name, const api::ScalingMetric& metric,
+                      const std::string& workload = "app",
+                      RouteKind kind = RouteKind::kInterceptorRoute) {
+  api::Route route{.kind = kind, .ns = "ns", .name = name, .key = "ns/" + name};
+  route.spec.scaling_metric = metric;
+  if (!workload.empty()) route.spec.autoscaling = api::Autoscaling{.target = {.name = workload}};
+  return route;
+}
+
+WorkloadId BoardWorkload(const std::string& name = "app") {
+  return {"ns", "apps", "Deployment", name};
+}
+
+/// Two interceptors, of which "a" has the `counts` and "b" has `counts_of_b` or is out of reach.
+struct BoardBench {
+  explicit BoardBench(const std::vector<api::Route>& routes) {
+    for (const api::Route& route : routes) board.PutRoute(route, now);
+    ledger.SetInterceptors(std::vector<ListedInterceptor>{{"a"}, {"b"}}, now);
+  }
+
+  /// Returns how often the workloads were reported.
+  size_t Run(Duration time = 1s) {
+    size_t reports = 0;
+    for (const MonoTime end = now + time; now < end;) {
+      now += 500ms;
+      ledger.OnPoll("a", {now, now, true, counts});
+      if (counts_of_b) {
+        ledger.OnPoll("b", {now, now, true, *counts_of_b});
+      } else {
+        ledger.OnFailure("b", now);
+      }
+      board.Tick(now);
+      reports += board.Settle().workloads.size();
+    }
+    return reports;
+  }
+  [[nodiscard]] const Demand& App() const { return board.workloads().at(BoardWorkload()).demand; }
+
+  MonoTime now = MonoTime() + 1000h;
+  TrafficLedger ledger;
+  DemandBoard board{ledger, now};
+  std::vector<queue::RouteCounts> counts;
+  std::optional<std::vector<queue::RouteCounts>> counts_of_b{std::in_place};
+};
+
+TEST_CASE("a route wants its largest value over target, and is active while a request runs") {
+  struct Row {
+    api::ScalingMetric spec;
+    Measurements measured;
+    double replicas;
+    bool active;
+  };
+  const api::RateMetric ten{.target = 10};
+  const Row row = GENERATE_COPY(values<Row>({
+      {{4}, {0, 0, false}, 0, false},
+      {{4}, {6, 99, false}, 1.5, true},
+      {{4, ten}, {6, 25, true}, 2.5, true},
+      {{4, ten}, {12, 25, true}, 3, true},
+      {{std::nullopt, ten}, {1, 0, true}, 0, true},
+      {{std::nullopt, ten}, {0, 1.0 / 60, false}, 0.0017, true},
+      {{std::nullopt, ten}, {0, 0.0004, false}, 0, false},
+  }));
+  CAPTURE(row.measured.concurrency, row.measured.rate);
+
+  const PipelineResult result = RunPipeline(row.spec, row.measured);
+  CHECK(result.Replicas() == Approx(row.replicas));
+  CHECK(result.active == row.active);
+}
+
+TEST_CASE("a workload's reference reads back") {
+  const WorkloadId id = GENERATE(WorkloadId::Of("ns", "apps/v1", "Deployment", "a.b"),
+                                 WorkloadId::Of("ns", "v1", "ReplicationController", "web"),
+                                 WorkloadId::Of("ns", "argoproj.io/v1alpha1", "Rollout", "web"));
+  CHECK(WorkloadId::Parse("ns", id.Reference()) == id);
+}
+
+TEST_CASE("a workload sums the routes that scale it, and no others") {
+  api::Route skipped = BoardRoute("skipped", {1}, "app", RouteKind::kHttpScaledObject);
+  skipped.spec.scaled_object_policy = api::ScaledObjectPolicy::kSkip;
+  BoardBench bench({BoardRoute("web", {4}), BoardRoute("api", {2}), BoardRoute("alone", {1}, ""),
+                    BoardRoute("web", {1}, "beaten", RouteKind::kHttpScaledObject), skipped});
+  bench.counts = {{"ns/web", {2}}, {"ns/api", {3}}, {"ns/alone", {9}}, {"ns/skipped", {9}}};
+  bench.counts_of_b = {{"ns/web", {4}}};
+  bench.Run();
+
+  CHECK(bench.board.workloads().size() == 1);
+  CHECK(bench.App().replicas == 3);
+  CHECK(bench.App().complete);
+  CHECK(bench.board.total().demand().replicas == 27);
+  CHECK(bench.board.FindRoute(RouteKind::kHttpScaledObject, "ns/web")->demand().replicas == 6);
+
+  bench.board.PutRoute(BoardRoute("api", {1}), bench.now);
+  CHECK(bench.board.Settle().workloads == std::vector{BoardWorkload()});
+  CHECK(bench.App().replicas == 4.5);
+
+  bench.board.RemoveRoute(RouteKind::kInterceptorRoute, "ns/web", bench.now);
+  CHECK(bench.board.Settle().workloads == std::vector{BoardWorkload(), BoardWorkload("beaten")});
+  CHECK(bench.App().replicas == 3);
+
+  bench.board.RemoveRoute(RouteKind::kInterceptorRoute, "ns/api", bench.now);
+  CHECK(bench.board.Settle().workloads == std::vector{BoardWorkload()});
+  CHECK_FALSE(bench.board.workloads().contains(BoardWorkload()));
+}
+
+TEST_CASE("a wake is reported between ticks, and steady or idle workloads not at all") {
+  BoardBench bench({BoardRoute("web", {2}), BoardRoute("other", {2}, "other")});
+  bench.Run();
+  CHECK(bench.Run(1min) == 0);
+
+  bench.counts = {{"ns/web", {1, 1, 1}}};
+  bench.board.Raise(bench.ledger.OnPush("a", bench.counts, bench.now), bench.now);
+  const DemandChanges changes = bench.board.Settle();
+  CHECK(changes.routes == std::vector<std::string>{"ns/web"});
+  CHECK(changes.workloads == std::vector{BoardWorkload()});
+  CHECK(bench.App().waiting);
+  CHECK(bench.App().replicas == 0.5);
+  CHECK(bench.App().idle_since == std::nullopt);
+  CHECK(bench.Run(1min) == 0);
+
+  bench.counts = {{"ns/web", {0, 1}}};
+  const MonoTime ended = bench.now + 500ms;
+  CHECK(bench.Run(20s) == 1);
+  CHECK_FALSE(bench.App().active);
+  CHECK(bench.App().recently_active);
+  CHECK(bench.Run(500ms) == 0);
+  CHECK_FALSE(bench.App().recently_active);
+  CHECK(bench.App().idle_since == ended);
+}
+
+TEST_CASE("a rate keeps a workload active for its window") {
+  BoardBench bench({BoardRoute("web", {.rate = api::RateMetric{.target = 2, .window = 30s}})});
+  bench.Run(1min);
+  bench.counts = {{"ns/web", {0, 120}}};
+  bench.Run(29s);
+  CHECK(bench.App().replicas == 2);
+  bench.Run(2s);
+  CHECK_FALSE(bench.App().active);
+}
+
+TEST_CASE("requests that were counted before the route was known are kept") {
+  BoardBench bench({});
+  bench.Run();
+  bench.counts = {{"ns/web", {0, 8}}};
+  bench.Run();
+  bench.board.PutRoute(BoardRoute("web", {.rate = api::RateMetric{.target = 1}}), bench.now);
+  bench.Run();
+  CHECK(bench.App().replicas > 1);
+}
+
+TEST_CASE("while an interceptor is out of reach, demand can rise but not fall") {
+  BoardBench bench({BoardRoute("web", {1}), BoardRoute("idle", {1}, "idle")});
+  bench.counts = {{"ns/web", {5, 5}}};
+  bench.Run();
+  bench.counts_of_b.reset();
+  CHECK(bench.Run() == 2);
+
+  for (const int64_t concurrency : {0, 8, 0}) {
+    bench.counts = {{"ns/web", {concurrency, 5}}, {"ns/idle", {concurrency, 0}}};
+    bench.Run(1min);
+    CHECK(bench.App().replicas == (concurrency == 8 ? 8 : 5));
+    CHECK(bench.App().active);
+    CHECK_FALSE(bench.App().complete);
+  }
+  CHECK(bench.board.workloads().at(BoardWorkload("idle")).demand.active);
+
+  bench.counts_of_b.emplace();
+  CHECK(bench.Run() == 2);
+  CHECK(bench.App().complete);
+  CHECK_FALSE(bench.App().recently_active);
+}
+
+TEST_CASE("a scaler that has never read every interceptor has no basis") {
+  BoardBench bench({BoardRoute("web", {1})});
+  bench.counts_of_b.reset();
+  bench.Run(1min);
+  CHECK_FALSE(bench.App().has_basis);
+  CHECK_FALSE(bench.App().complete);
+  CHECK_FALSE(bench.board.total().demand().has_basis);
+}
+
+TEST_CASE("after a restart, idle time is the shortest that the interceptors vouch for") {
+  struct Row {
+    queue::Counts of_b;
+    Duration idle;
+    bool recently_active;
+  };
+  const Row row = GENERATE(values<Row>({
+      {{0, 3, 0, 1, 400}, 100s, false},
+      {{0, 3, 0, 1, 5}, 5s, true},
+      {{0, 0, 0, 0, 5}, 5s, false},  // A young pod.
+      {{0, 3}, 0s, false},           // The Go interceptor.
+  }));
+  BoardBench bench({BoardRoute("web", {1})});
+  bench.counts = {{"ns/web", {0, 9, 0, 1, 100}}};
+  bench.counts_of_b = {{"ns/web", row.of_b}};
+  bench.Run();
+  CHECK(bench.App().idle_since == bench.now - row.idle);
+  CHECK(bench.App().recently_active == row.recently_active);
+}
+
+TEST_CASE("a workload is idle only since it got its route") {
+  BoardBench bench({BoardRoute("web", {1}, "")});
+  bench.counts = {{"ns/web", {0, 9, 0, 1, 1000}}};
+  bench.counts_of_b = bench.counts;
+  bench.Run(1min);
+
+  const MonoTime joined = bench.now;
+  bench.board.PutRoute(BoardRoute("web", {1}), joined);
+  bench.Run();
+  CHECK(bench.App().idle_since == joined);
+}
+
+}  // namespace
+}  // namespace kedahttp::scaling

@@ -1,0 +1,163 @@
+#include "kedahttp/scaling/interceptor_record.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kedahttp::scaling {
+namespace {
+
+// Keeps an absurd `IdleSeconds` from overflowing a time.
+constexpr double kLongestIdleSeconds = 1e9;
+
+}  // namespace
+
+Traffic& Traffic::operator+=(const Traffic& other) {
+  concurrency += other.concurrency;
+  busy |= other.busy;
+  waiting |= other.waiting;
+  last_request = std::max(last_request, other.last_request);
+  return *this;
+}
+
+Traffic InterceptorRecord::Entry::WithPush() const {
+  if (!push) return traffic;
+  return {.concurrency = std::max(
+              {traffic.concurrency, static_cast<double>(push->concurrency), kSmallestValue}),
+          .busy = traffic.busy || push->concurrency > 0,
+          .waiting = traffic.waiting || push->waiting,
+          .last_request = std::max(traffic.last_request, std::optional(push->time))};
+}
+
+void InterceptorRecord::OnPoll(const Poll& poll, std::vector<std::string>& touched) {
+  const uint64_t answer = answers_ + 1;
+  const std::vector<std::string> were_in_use = std::exchange(in_use_, {});
+  const auto expire_push = [&](Entry& entry) {
+    if (entry.push && entry.push->time <= poll.asked) entry.push.reset();
+  };
+
+  for (const auto& [key, counts] : poll.routes) {
+    Entry& entry = entries_[key];
+    if (entry.answer == answer) continue;  // Listed twice.
+    entry.answer = answer;
+    if (Update(entry, counts, poll)) touched.push_back(key);
+    expire_push(entry);
+    if (entry.InUse()) in_use_.push_back(key);
+  }
+
+  for (const std::string& key : were_in_use) {
+    touched.push_back(key);
+    Entry& entry = entries_[key];
+    if (entry.answer == answer) continue;
+    if (poll.whole) {
+      entry.concurrency = 0;
+      entry.traffic = {};
+    } else {
+      entry.traffic.concurrency = static_cast<double>(entry.concurrency);
+      // Its total has grown by an amount that we were not told.
+      if (entry.concurrency > 0) entry.busy_seconds.reset();
+    }
+    expire_push(entry);
+    if (entry.InUse()) in_use_.push_back(key);
+  }
+
+  if (poll.whole) {
+    std::erase_if(entries_, [&](const auto& item) {
+      return item.second.answer != answer && !item.second.InUse();
+    });
+  }
+  answers_ = answer;
+  asked_ = poll.asked;
+  answered_ = poll.answered;
+}
+
+bool InterceptorRecord::Update(Entry& entry, const queue::Counts& counts, const Poll& poll) const {
+  if (counts.request_count < entry.request_count) {  // It restarted, or the route was made anew.
+    entry.request_count = 0;
+    entry.busy_seconds = 0;
+  }
+  const int64_t counted = counts.request_count - entry.request_count;
+  const int64_t arrived = has_history_ && answers_ == 0 ? 0 : counted;
+  const bool had_requests = counted > 0 || entry.concurrency > 0 || counts.concurrency > 0;
+
+  double mean = static_cast<double>(counts.concurrency);
+  if (had_requests && answers_ > 0 && counts.busy_seconds && entry.busy_seconds) {
+    mean = MeanConcurrency(*counts.busy_seconds - *entry.busy_seconds, counts.concurrency, poll);
+  }
+  if (arrived > 0 || counts.concurrency > 0) {
+    mean = std::max({mean, static_cast<double>(counts.waiting), kSmallestValue});
+  }
+
+  entry.quiet_since.reset();
+  if (counts.idle_seconds) {
+    entry.quiet_since =
+        poll.answered - FromSeconds(std::min(*counts.idle_seconds, kLongestIdleSeconds));
+  }
+  if (had_requests && entry.quiet_since) {
+    entry.traffic.last_request = entry.quiet_since;
+  } else if (arrived > 0 || entry.concurrency > 0 || counts.concurrency > 0) {
+    entry.traffic.last_request = poll.answered;
+  }
+
+  entry.arrivals += {.count = static_cast<double>(arrived), .from = answered_, .to = poll.answered};
+  entry.traffic.concurrency = mean;
+  entry.traffic.busy = counts.concurrency > 0;
+  entry.traffic.waiting = counts.concurrency > 0 && counts.waiting > 0;
+  entry.request_count = counts.request_count;
+  entry.concurrency = counts.concurrency;
+  entry.busy_seconds = counts.busy_seconds;
+  return had_requests;
+}
+
+double InterceptorRecord::MeanConcurrency(double busy_seconds, int64_t concurrency,
+                                          const Poll& poll) const {
+  // We know the time between two readings only to within their round trips. Of the means that this
+  // allows we take the nearest to the count itself: twelve steady requests must read 12, since
+  // 12.02 would round up to one more replica.
+  const auto count = static_cast<double>(concurrency);
+  const double busy = std::max(busy_seconds, 0.0);
+  const double longest = ToSeconds(poll.answered - asked_);
+  const double shortest = ToSeconds(poll.asked - answered_);
+  if (longest <= 0) return count;
+  const double at_most = shortest > 0 ? std::min(count, busy / shortest) : count;
+  return std::max(at_most, busy / longest);
+}
+
+void InterceptorRecord::OnPush(std::span<const queue::RouteCounts> routes, MonoTime now,
+                               std::vector<std::string>& touched) {
+  for (const auto& [key, counts] : routes) {
+    const auto found = entries_.find(key);
+    const int64_t known_count = found == entries_.end() ? 0 : found->second.request_count;
+    const bool has_new_requests = has_answered() && counts.request_count > known_count;
+    if (counts.concurrency == 0 && !has_new_requests) continue;
+
+    Entry& entry = entries_[key];
+    if (!entry.InUse()) in_use_.push_back(key);
+    entry.push = Push{.time = now,
+                      .concurrency = counts.concurrency,
+                      .waiting = counts.concurrency > 0 && counts.waiting > 0};
+    touched.push_back(key);
+  }
+}
+
+Traffic InterceptorRecord::Read(std::string_view key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? Traffic() : found->second.WithPush();
+}
+
+Traffic InterceptorRecord::ReadTotal() const {
+  Traffic total;
+  for (const std::string& key : in_use_) total += Read(key);
+  return total;
+}
+
+Arrivals InterceptorRecord::TakeArrivals(std::string_view key) {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? Arrivals() : std::exchange(found->second.arrivals, {});
+}
+
+std::optional<MonoTime> InterceptorRecord::QuietSince(std::string_view key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? std::nullopt : found->second.quiet_since;
+}
+
+}  // namespace kedahttp::scaling

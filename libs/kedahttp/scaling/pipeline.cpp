@@ -1,0 +1,29 @@
+#include "kedahttp/scaling/pipeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+namespace kedahttp::scaling {
+
+double PipelineResult::Replicas() const {
+  double replicas = 0;
+  for (const Metric& metric : metrics) replicas = std::max(replicas, metric.value / metric.target);
+  return replicas;
+}
+
+PipelineResult RunPipeline(const api::ScalingMetric& spec, const Measurements& measured) {
+  PipelineResult result{.active = measured.busy};
+  const auto add = [&](std::string_view source, double value, int64_t target) {
+    const double rounded = std::round(value * 1000) / 1000;
+    result.metrics.push_back({std::string(source), rounded, static_cast<double>(target)});
+    result.active |= rounded > 0;
+  };
+  if (spec.concurrency_target) {
+    add(kConcurrencySource, measured.concurrency, *spec.concurrency_target);
+  }
+  if (spec.rate) add(kRateSource, measured.rate, spec.rate->target);
+  return result;
+}
+
+}  // namespace kedahttp::scaling

@@ -1,0 +1,43 @@
+// From a route's measurements to the metrics that it scales on, the same in both operator modes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kedahttp/api/spec.h"
+
+namespace kedahttp::scaling {
+
+inline constexpr std::string_view kConcurrencySource = "concurrency";
+inline constexpr std::string_view kRateSource = "rate";
+
+struct Measurements {
+  double concurrency = 0;
+  double rate = 0;
+  /// A request waits or runs.
+  bool busy = false;
+};
+
+struct Metric {
+  std::string source;
+  /// To three decimals, which is what KEDA keeps.
+  double value = 0;
+  /// Above zero: the value that one replica should have.
+  double target = 1;
+
+  bool operator==(const Metric&) const = default;
+};
+
+struct PipelineResult {
+  std::vector<Metric> metrics;
+  /// A request waits or runs, or a metric is above zero.
+  bool active = false;
+
+  /// The largest value/target.
+  [[nodiscard]] double Replicas() const;
+};
+
+PipelineResult RunPipeline(const api::ScalingMetric& spec, const Measurements& measured);
+
+}  // namespace kedahttp::scaling

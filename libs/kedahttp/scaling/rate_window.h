@@ -1,0 +1,50 @@
+// A route's request rate: the mean count per bucket of `granularity`, over the last `window`.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "kedahttp/base/time.h"
+
+namespace kedahttp::scaling {
+
+/// Requests that came at unknown moments between two readings.
+struct Arrivals {
+  double count = 0;
+  MonoTime from;
+  MonoTime to;
+
+  /// Widens the span to cover both.
+  Arrivals& operator+=(const Arrivals& other);
+};
+
+/// The window slides, rather than moving a bucket at a time, so that steady traffic reads steady.
+/// The granularity is thus only the unit, and costs no memory.
+class RateWindow {
+ public:
+  /// Arrivals are merged so that a window holds about this many at most.
+  static constexpr size_t kSlots = 128;
+
+  RateWindow(Duration window, Duration granularity) : window_(window), granularity_(granularity) {}
+
+  /// Keeps what has been seen.
+  void Resize(Duration window, Duration granularity, MonoTime now);
+  /// Silence counts from the first call of this, or from the first arrivals if they are earlier.
+  void Begin(MonoTime now);
+  /// `arrivals.to` never goes back.
+  void Add(const Arrivals& arrivals);
+
+  /// Over the window, or the part of it seen so far but one bucket at least. Forgets what is older.
+  double Read(MonoTime now);
+  /// As of the last `Read`: it reads zero until the next `Add`.
+  [[nodiscard]] bool empty() const { return slots_.empty(); }
+
+ private:
+  Duration window_;
+  Duration granularity_;
+  std::optional<MonoTime> since_;
+  std::vector<Arrivals> slots_;
+};
+
+}  // namespace kedahttp::scaling
