@@ -1,0 +1,61 @@
+// Follows every interceptor into a ledger, in rounds of polls. A slow one delays no other.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kedahttp/api/service.h"
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/metrics.h"
+#include "kedahttp/base/time.h"
+#include "kedahttp/net/loop.h"
+#include "kedahttp/scaling/traffic_ledger.h"
+#include "scaler/follower.h"
+
+namespace kedahttp::scaler {
+
+class Fleet {
+ public:
+  struct Callbacks {
+    /// Every interceptor has answered this tick's poll, or half the tick has passed.
+    std::function<void()> on_round;
+    /// An interceptor has pushed traffic on these routes.
+    std::function<void(std::span<const std::string> keys)> on_rise;
+  };
+
+  Fleet(net::Loop& loop, scaling::TrafficLedger& ledger, uint16_t admin_port, Duration tick,
+        Callbacks callbacks);
+
+  /// The first call starts the rounds.
+  void SetEndpoints(const api::Endpoints& endpoints);
+  [[nodiscard]] std::vector<MetricFamily> Metrics() const;
+
+ private:
+  void Follow(const std::string& address);
+  void StartRound();
+  void OnPoll(const std::string& address, const absl::StatusOr<scaling::Poll>& poll);
+  void EndRound();
+
+  net::Loop& loop_;
+  scaling::TrafficLedger& ledger_;
+  uint16_t admin_port_;
+  Duration tick_;
+  Callbacks callbacks_;
+  std::map<std::string, std::unique_ptr<Follower>> followers_;
+  bool started_ = false;
+  net::Timer next_round_;
+  net::Timer round_limit_;
+  std::set<std::string> awaited_;
+
+  Histogram poll_seconds_;
+  uint64_t failed_polls_ = 0;
+  LogThrottle warnings_;
+};
+
+}  // namespace kedahttp::scaler

@@ -1,0 +1,31 @@
+// The gRPC port: KEDA's calls, the operator's stream, health and reflection.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "kedahttp/base/status.h"
+#include "kedahttp/net/loop.h"
+#include "scaler/options.h"
+#include "scaler/readings.h"
+
+namespace kedahttp::scaler {
+
+/// Calls need the loop. Once `Listen` has succeeded, run it until `Shutdown` is done.
+class GrpcServer {
+ public:
+  GrpcServer(net::Loop& loop, Readings& readings, const Options& options);
+  GrpcServer(const GrpcServer&) = delete;
+  GrpcServer& operator=(const GrpcServer&) = delete;
+  ~GrpcServer();
+
+  absl::Status Listen();
+  /// Ends streams with OK, and gives clients two seconds to take that. Only the first call counts.
+  void Shutdown(std::function<void()> on_done);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kedahttp::scaler

@@ -1,0 +1,58 @@
+#include <string>
+#include <utility>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/metrics.h"
+#include "kedahttp/base/settings.h"
+#include "kedahttp/base/status.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/kube/config.h"
+#include "kedahttp/net/loop.h"
+#include "kedahttp/net/server.h"
+#include "scaler/grpc_server.h"
+#include "scaler/options.h"
+#include "scaler/readings.h"
+
+namespace kedahttp::scaler {
+namespace {
+
+absl::Status Run(const Options& options) {
+  net::Loop loop;
+  KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
+  KEDAHTTP_ASSIGN_OR_RETURN(kube::Client client,
+                            kube::Client::Create(loop, config, {.user_agent = "keda-http-scaler"}));
+  Readings readings(loop, std::move(client), options);
+
+  net::Server metrics(loop);
+  metrics.Get("/metrics", [&](const net::ServerRequest& /*request*/) {
+    return net::Response{.headers = {{"Content-Type", std::string(kPrometheusContentType)}},
+                         .body = RenderPrometheus(readings.Metrics())};
+  });
+  if (options.serve_metrics) {
+    KEDAHTTP_RETURN_IF_ERROR(
+        WithContext("OTEL_PROM_EXPORTER_PORT", metrics.Listen({.port = options.metrics_port})));
+  }
+
+  GrpcServer server(loop, readings, options);
+  const net::StopSignals signals(loop, [&] { server.Shutdown([&] { loop.Stop(); }); });
+  KEDAHTTP_RETURN_IF_ERROR(server.Listen());
+  LogInfo("keda-http-scaler {} listens on port {}", Version(), options.port);
+  loop.Run();
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace kedahttp::scaler
+
+int main(int argc, char** argv) {
+  kedahttp::Settings settings("keda-http-scaler",
+                              "Sums the interceptors' request counts for KEDA and the operator.");
+  kedahttp::scaler::Options options;
+  options.Declare(settings);
+  if (const auto exit_code = settings.LoadOrExplain(argc, argv)) return *exit_code;
+
+  const kedahttp::LogWriter log_writer(options.log);
+  const absl::Status status = kedahttp::scaler::Run(options);
+  if (!status.ok()) kedahttp::LogError("{}", kedahttp::Message(status));
+  return status.ok() ? 0 : 1;
+}

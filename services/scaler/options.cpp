@@ -1,0 +1,44 @@
+#include "scaler/options.h"
+
+#include "kedahttp/kube/config.h"
+
+namespace kedahttp::scaler {
+
+void Options::Declare(Settings& settings) {
+  settings.AddPort("KEDA_HTTP_SCALER_PORT", port, "The gRPC port, for KEDA and the operator.");
+  settings
+      .AddText("KEDA_HTTP_SCALER_TARGET_ADMIN_NAMESPACE", admin_namespace,
+               "The namespace of the interceptors.")
+      .Required();
+  settings
+      .AddText("KEDA_HTTP_SCALER_TARGET_ADMIN_SERVICE", admin_service,
+               "The Service whose EndpointSlices list the interceptors.")
+      .Required();
+  settings
+      .AddPort("KEDA_HTTP_SCALER_TARGET_ADMIN_PORT", admin_port,
+               "The admin port of each interceptor pod.")
+      .Required();
+  settings
+      .AddText("KEDA_HTTP_WATCH_NAMESPACE", watch_namespace,
+               "The only namespace whose routes it knows.")
+      .DefaultText("all");
+  settings.AddDuration("KEDA_HTTP_QUEUE_TICK_DURATION", tick,
+                       "The time between two polls of an interceptor.",
+                       std::chrono::milliseconds(10));
+  settings.AddInt("KEDA_HTTP_SCALER_STREAM_INTERVAL_MS", stream_interval_ms, 1, 3'600'000,
+                  "How often a StreamIsActive of an active route is checked for a repeat that is "
+                  "due. An activation is sent at once.");
+  settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
+  settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
+  kube::DeclareKubeconfig(settings, kubeconfig);
+  log.Declare(settings);
+
+  settings.AddText("KEDA_HTTP_SCALER_TARGET_ADMIN_DEPLOYMENT", admin_deployment,
+                   "Accepted, and not used.");
+  settings.AddDuration("KEDA_HTTP_SCALER_CONFIG_MAP_INFORMER_RSYNC_PERIOD", resync_period,
+                       "Accepted, and not used: nothing depends on a resync.");
+  settings.AddText("PROFILING_BIND_ADDRESS", profiling_address,
+                   "Accepted, and not used: Go's profiler has no counterpart.");
+}
+
+}  // namespace kedahttp::scaler

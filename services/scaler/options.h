@@ -1,0 +1,35 @@
+// The scaler's settings.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/settings.h"
+#include "kedahttp/base/time.h"
+
+namespace kedahttp::scaler {
+
+struct Options {
+  uint16_t port = 8080;
+  std::string admin_namespace;
+  std::string admin_service;
+  uint16_t admin_port = 0;
+  std::string watch_namespace;
+  Duration tick = std::chrono::milliseconds(500);
+  int64_t stream_interval_ms = 200;
+  bool serve_metrics = true;
+  uint16_t metrics_port = 2223;
+  std::string kubeconfig;
+  LogOptions log;
+
+  // Accepted so that the Go add-on's manifests work as they are.
+  std::string admin_deployment;
+  Duration resync_period = std::chrono::hours(1);
+  std::string profiling_address;
+
+  void Declare(Settings& settings);
+};
+
+}  // namespace kedahttp::scaler

@@ -1,0 +1,64 @@
+// All that the scaler knows, kept current from the API server and the interceptors. It lives on the
+// loop, and every gRPC call is answered from it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kedahttp/api/route_set.h"
+#include "kedahttp/base/metrics.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/net/loop.h"
+#include "kedahttp/scaling/demand_board.h"
+#include "kedahttp/scaling/traffic_ledger.h"
+#include "kedahttp/watch/endpoint_watcher.h"
+#include "kedahttp/watch/route_watcher.h"
+#include "scaler/fleet.h"
+#include "scaler/options.h"
+
+namespace kedahttp::scaler {
+
+class Readings {
+ public:
+  using Listener = std::function<void(const scaling::DemandChanges&)>;
+
+  Readings(net::Loop& loop, kube::Client client, const Options& options);
+
+  /// It is called once the routes are listed: after each round of polls, push and edit.
+  void SetListener(Listener listener) { listener_ = std::move(listener); }
+
+  [[nodiscard]] bool knows_routes() const { return routes_.synced(); }
+  /// The interceptors have been swept too. Stays true.
+  [[nodiscard]] bool ready() const { return ready_; }
+  [[nodiscard]] const scaling::DemandBoard& board() const { return board_; }
+  [[nodiscard]] const api::RouteSet& routes() const { return routes_.routes(); }
+  [[nodiscard]] std::vector<MetricFamily> Metrics() const { return fleet_.Metrics(); }
+
+  /// Whether the Service of the route with this key is known to have no ready endpoint. Only KEDA's
+  /// streams ask, so the cluster's EndpointSlices are followed from the first call on.
+  bool LacksEndpoints(const std::string& route_key);
+
+ private:
+  Fleet::Callbacks FleetCallbacks();
+  watch::RouteWatcher::Callbacks RouteCallbacks();
+  void OnObject(const api::RouteChange& change);
+  void FollowInterceptors();
+  void Publish();
+
+  kube::Client client_;
+  std::string watch_namespace_;
+  std::string admin_service_key_;
+  Listener listener_;
+  bool ready_ = false;
+  scaling::TrafficLedger ledger_;
+  scaling::DemandBoard board_;
+  Fleet fleet_;
+  watch::RouteWatcher routes_;
+  watch::EndpointWatcher interceptors_;
+  std::optional<watch::EndpointWatcher> all_endpoints_;
+};
+
+}  // namespace kedahttp::scaler

@@ -1,0 +1,142 @@
+#include "scaler/workload_service.h"
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "scaler/loop_stream.h"
+
+namespace kedahttp::scaler {
+namespace {
+
+void Write(const scaling::WorkloadId& id, v1::WorkloadRef& ref) {
+  ref.set_namespace_(id.ns);
+  ref.set_group(id.group);
+  ref.set_kind(id.kind);
+  ref.set_name(id.name);
+}
+
+void Write(const scaling::Demand& demand, MonoTime now, v1::WorkloadDemand& message) {
+  message.set_active(demand.active);
+  message.set_waiting(demand.waiting);
+  message.set_replicas(demand.replicas);
+  message.set_idle_seconds(ToSeconds(now - demand.idle_since.value_or(now)));
+  message.set_complete(demand.complete);
+}
+
+}  // namespace
+
+/// Remembers only which workloads its reader has yet to hear of, and looks up their state as it
+/// writes.
+class WorkloadService::Feed final : public LoopStream<v1::WorkloadUpdate> {
+ public:
+  Feed(WorkloadService& owner, std::string ns)
+      : LoopStream(owner.loop_), owner_(owner), ns_(std::move(ns)) {}
+
+  void Tell(const std::vector<scaling::WorkloadId>& changed) {
+    if (!owner_.readings_.ready()) return;
+    const auto& workloads = owner_.readings_.board().workloads();
+    if (began_) {
+      for (const scaling::WorkloadId& id : changed) Enqueue(id);
+    } else {
+      began_ = true;
+      for (const auto& [id, workload] : workloads) Enqueue(id);
+      left_of_snapshot_ = queue_.size();
+    }
+    if (queue_.size() > workloads.size() + kMaxMissedRemovals) {
+      return End({grpc::StatusCode::RESOURCE_EXHAUSTED, "the reader fell too far behind"});
+    }
+    Flush();
+  }
+
+ private:
+  void OnWritable() override { Flush(); }
+  void OnEnd() override {
+    owner_.feeds_.erase(this);
+    queue_.clear();
+    untold_.clear();
+  }
+
+  void Enqueue(const scaling::WorkloadId& id) {
+    if (!ns_.empty() && id.ns != ns_) return;
+    const auto [place, is_new] = untold_.insert(id);
+    if (is_new) queue_.push_back(place);
+  }
+
+  void Flush() {
+    if (!writable() || (queue_.empty() && !left_of_snapshot_)) return;
+    const auto& workloads = owner_.readings_.board().workloads();
+    const MonoTime now = MonoClock::now();
+    v1::WorkloadUpdate update;
+    for (int count = 0; count < kWorkloadsPerUpdate && !queue_.empty(); ++count) {
+      const scaling::WorkloadId& id = *queue_.front();
+      if (const auto found = workloads.find(id); found == workloads.end()) {
+        Write(id, *update.add_removed());
+      } else {
+        v1::WorkloadDemand& message = *update.add_workloads();
+        Write(id, *message.mutable_workload());
+        Write(found->second.demand, now, message);
+      }
+      untold_.erase(queue_.front());
+      queue_.pop_front();
+      if (left_of_snapshot_ > 0) --*left_of_snapshot_;
+    }
+    if (left_of_snapshot_ == 0) {
+      update.set_snapshot_end(true);
+      left_of_snapshot_.reset();
+    }
+    Send(std::move(update));
+  }
+
+  WorkloadService& owner_;
+  std::string ns_;
+  bool began_ = false;
+  std::optional<size_t> left_of_snapshot_;
+  std::set<scaling::WorkloadId> untold_;
+  /// In order of arrival, so that busy workloads starve no other.
+  std::deque<std::set<scaling::WorkloadId>::iterator> queue_;
+};
+
+WorkloadService::WorkloadService(net::Loop& loop, const Readings& readings)
+    : loop_(loop), readings_(readings), heartbeat_(loop) {}
+
+grpc::ServerWriteReactor<v1::WorkloadUpdate>* WorkloadService::WatchWorkloads(
+    grpc::CallbackServerContext* /*context*/, const v1::WatchWorkloadsRequest* request) {
+  auto* feed = new Feed(*this, request->namespace_());
+  loop_.Post([this, feed] { Add(*feed); });
+  return feed;
+}
+
+void WorkloadService::Add(Feed& feed) {
+  if (closed_) return feed.End(grpc::Status::OK);
+  if (feeds_.size() >= kMaxStreams) {
+    return feed.End({grpc::StatusCode::RESOURCE_EXHAUSTED,
+                     fmt::format("the limit of {} open streams is reached", kMaxStreams)});
+  }
+  feeds_.insert(&feed);
+  feed.Tell({});
+  if (!heartbeat_.pending()) heartbeat_.After(kHeartbeat, [this] { Beat(); });
+}
+
+void WorkloadService::Beat() {
+  for (Feed* feed : feeds_) {
+    if (feed->writable()) feed->Send({});
+  }
+  if (!feeds_.empty()) heartbeat_.After(kHeartbeat, [this] { Beat(); });
+}
+
+void WorkloadService::OnChanges(const scaling::DemandChanges& changes) {
+  // A feed may leave the set as it is told.
+  for (auto next = feeds_.begin(); next != feeds_.end();) (*next++)->Tell(changes.workloads);
+}
+
+void WorkloadService::Close() {
+  closed_ = true;
+  while (!feeds_.empty()) (*feeds_.begin())->End(grpc::Status::OK);
+}
+
+}  // namespace kedahttp::scaler
