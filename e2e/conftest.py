@@ -29,8 +29,14 @@ def pytest_configure(config):
         os.environ[phases.FOLDER_VARIABLE] = folder.name
         config.pluginmanager.register(phases.Controller(config))
         if local.inside():
-            config.pluginmanager.register(local.CrashCheck(lambda: services.shut_down(Api())))
+            config.pluginmanager.register(local.CrashCheck())
     config.pluginmanager.register(phases.Worker())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish(session, exitstatus):
+    if not hasattr(session.config, "workerinput") and exitstatus != pytest.ExitCode.INTERRUPTED:
+        services.finish(Api())
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -58,7 +64,7 @@ def api():
 
 @pytest.fixture(scope="session")
 def manifests(api):
-    return services.apply_manifests()
+    return services.apply_manifests(api)
 
 
 @pytest.fixture

@@ -101,15 +101,11 @@ class ApiServer:
 class CrashCheck:
     """Fails the run if a service crashed or a sanitizer spoke, even where no test noticed."""
 
-    def __init__(self, shut_down):
-        self.shut_down = shut_down
+    def __init__(self):
         self.earlier = {file: file.stat().st_size for file in log_files()}
         self.findings = []
 
-    def pytest_sessionfinish(self, session, exitstatus):
-        if exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-            return
-        self.shut_down()  # Leaks are reported at exit.
+    def pytest_sessionfinish(self, session):
         for file in log_files(pod="keda-add-ons-http-*"):
             text = file.read_bytes()[self.earlier.get(file, 0) :].decode(errors="replace")
             found = CRASH.findall(text)

@@ -1,12 +1,12 @@
 """kedahttp's three services: the installation that tests share, and private ones."""
 
+import contextlib
 import copy
-import re
 
 from harness import local, phases
-from harness.api import kubectl
+from harness.api import ApiError, kubectl
 from harness.clients import Connection, Load, fetch, parse_metrics
-from harness.namespace import Route, environment
+from harness.namespace import Route, environment, without_none
 from harness.waiting import eventually
 from harness.workloads import App, Workload
 
@@ -15,9 +15,9 @@ PREFIX = "keda-add-ons-http-"
 NAMES = ("interceptor", "scaler", "operator")
 OVERLAY = local.CHECKOUT / "deploy/overlays/standalone"
 WATCH_VARIABLES = {
-    "interceptor": "KEDA_HTTP_WATCH_NAMESPACE",
-    "scaler": "KEDA_HTTP_WATCH_NAMESPACE",
-    "operator": "KEDA_HTTP_OPERATOR_WATCH_NAMESPACE",
+    "interceptor": ["KEDA_HTTP_WATCH_NAMESPACE"],
+    "scaler": [],  # It reads all routes, but only its own namespace's interceptors.
+    "operator": ["KEDA_HTTP_OPERATOR_WATCH_NAMESPACE"],
 }
 
 
@@ -134,21 +134,20 @@ class WarmApp:
         return self.interceptor.connect()
 
 
-def apply_manifests():
+def apply_manifests(api):
     """Installs kedahttp, unless another cluster has it already. Returns the objects."""
 
     def apply():
         import yaml
 
         objects = list(yaml.safe_load_all(kubectl("kustomize", str(OVERLAY)).stdout))
-        present = ["get", "deployment", f"{PREFIX}interceptor", "--namespace", SHARED_NAMESPACE]
-        if local.inside() or kubectl(*present, check=False).returncode != 0:
+        present = Installation(api, SHARED_NAMESPACE).interceptor.exists()
+        if local.inside():
+            replace_shared_pods(api)  # The binaries may have been rebuilt.
+        if local.inside() or not present:
             kubectl("apply", "--kustomize", str(OVERLAY))
-        kinds = "httpscaledobjects,interceptorroutes"
-        eventually(lambda: kubectl("get", kinds))
-        for name in NAMES:  # An earlier run has stopped them.
-            scale = ["--current-replicas=0", "--replicas=1", f"deployment/{PREFIX}{name}"]
-            kubectl("scale", "--namespace", SHARED_NAMESPACE, *scale, check=False)
+        for kind in ("HTTPScaledObject", "InterceptorRoute"):
+            eventually(lambda: api.list(kind) is not None)
         return objects
 
     return phases.once("manifests", apply)
@@ -165,15 +164,25 @@ def run_shared_operator(api, running):
             state.write_text(str(running))
 
 
-def shut_down(api):
-    """Waits for every service's pods to end, those of private installations too."""
-    if not phases.run_file("manifests").exists():
-        return
-    for name in NAMES:
-        if (service := Service(api, name, SHARED_NAMESPACE)).exists():
-            service.scale(0)
-    pods = lambda: [pod["metadata"]["name"] for pod in api.list("Pod")]  # noqa: E731
-    eventually(lambda: [name for name in pods() if name.startswith(PREFIX)], [])
+def service_pods(api):
+    names = [(pod["metadata"]["name"], pod["metadata"]["namespace"]) for pod in api.list("Pod")]
+    return [api.object("Pod", *name) for name in names if name[0].startswith(PREFIX)]
+
+
+def replace_shared_pods(api):
+    """Returns when they have ended, and those of private installations too."""
+    old = service_pods(api)
+    for pod in old:
+        with contextlib.suppress(ApiError):
+            pod.delete()
+    eventually(lambda: [pod for pod in old if pod.exists()], [])
+
+
+def finish(api):
+    if phases.run_file("manifests").exists():
+        if local.inside():
+            replace_shared_pods(api)  # Leaks are reported at exit.
+        run_shared_operator(api, True)
 
 
 class PrivateInstallation(Installation):
@@ -211,7 +220,9 @@ class PrivateInstallation(Installation):
         running = self.ns.api.object("Deployment", PREFIX + name, SHARED_NAMESPACE).get()
         container["image"] = running["spec"]["template"]["spec"]["containers"][0]["image"]
         container["args"] = [*container.get("args", []), *args]
-        self.set_environment(container, {WATCH_VARIABLES[name]: self.namespace, **dict(env)})
+        variables = {**dict.fromkeys(WATCH_VARIABLES[name], self.namespace), **dict(env)}
+        container["env"] = [entry for entry in container["env"] if entry["name"] not in variables]
+        container["env"] += environment(without_none(variables))
         for index, (path, source) in enumerate(dict(volumes).items()):
             template["spec"].setdefault("volumes", []).append({"name": f"extra{index}", **source})
             mount = {"name": f"extra{index}", "mountPath": path}
@@ -226,14 +237,6 @@ class PrivateInstallation(Installation):
                 self.ns.apply(service)
         self.ns.apply(deployment)
         getattr(self, name).chosen = None
-
-    def set_environment(self, container, variables):
-        kept = [entry for entry in container.get("env", []) if entry["name"] not in variables]
-        for entry in kept:
-            if "value" in entry and entry["name"] != "KEDA_HTTP_AUTOSCALER":
-                shared = rf"(^|\.){SHARED_NAMESPACE}(?=$|[.:])"
-                entry["value"] = re.sub(shared, rf"\g<1>{self.namespace}", entry["value"])
-        container["env"] = kept + environment({k: v for k, v in variables.items() if v is not None})
 
     def grant(self, name, rules=None):
         """Gives a service the manifests' rights, or `rules` in place of its cluster-wide ones."""

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from localcluster import layout, programs
 from localcluster.layout import ClusterError, State
@@ -151,6 +152,12 @@ def down(state: State) -> None:
             fcntl.flock(file, fcntl.LOCK_SH)
 
 
+def binaries_in_use(state: State) -> Path | None:
+    """None if the cluster is not up."""
+    pid = init_pid(state)
+    return Path(f"/proc/{pid}/root{layout.RUNTIME}/bin").readlink() if pid else None
+
+
 def entering(state: State, command: Sequence[str]) -> list[str]:
     """The command line that runs `command` inside the cluster, in the current folder."""
     if layout.inside():
@@ -167,6 +174,6 @@ def entering(state: State, command: Sequence[str]) -> list[str]:
         f"KUBECONFIG={layout.RUNTIME / 'admin.kubeconfig'}",
         f"KUBECACHEDIR={layout.RUNTIME / 'kubectl-cache'}",
         f"KEDAHTTP_CLUSTER_DIR={state.folder}",
-        f"KEDAHTTP_BIN={os.readlink(f'/proc/{pid}/root{layout.RUNTIME}/bin')}",
+        f"KEDAHTTP_BIN={binaries_in_use(state)}",
     ]
     return [*line, *command]
