@@ -1,0 +1,6 @@
+kedahttp_library(operator
+  PUBLIC kedahttp::kube kedahttp::routing kedahttp::scaling kedahttp::watch
+  PRIVATE kedahttp::proto OpenSSL::Crypto)
+# The only file that sees gRPC's headers, which the others should not wait for.
+set_source_files_properties(demand_stream.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+kedahttp_program(keda-http-operator kedahttp::operator)

@@ -1,0 +1,46 @@
+// What the operator does for workloads in one of its two modes. Keys are api::WorkloadKey.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kedahttp/api/route.h"
+#include "kedahttp/base/time.h"
+#include "operator/workloads.h"
+#include "operator/write.h"
+#include "operator/write_tally.h"
+
+namespace kedahttp::controller {
+
+/// A workload's share of its routes' status.
+struct ScalingReport {
+  Verdict verdict;
+  std::optional<int32_t> original_replicas;
+  std::optional<WallTime> awake_until;
+
+  bool operator==(const ScalingReport&) const = default;
+};
+
+class Autoscaler {
+ public:
+  virtual ~Autoscaler() = default;
+
+  /// Its routes have changed, or the last has gone.
+  virtual void OnWorkload(const Workload& workload) = 0;
+  virtual void OnDemand(const std::string& workload) = 0;
+  /// The endpoints of one of its routes' Services have changed.
+  virtual void OnEndpoints(const std::string& workload) = 0;
+  /// The ScaledObjectKeeper has another verdict on it.
+  virtual void OnScaledObjects(const std::string& workload) = 0;
+  /// Anything may have changed: leadership, permissions, the state of a cache.
+  virtual void Refresh() = 0;
+
+  /// For a route that claims `workload`.
+  [[nodiscard]] virtual ScalingReport Report(const Workload& workload,
+                                             const api::Route& route) const = 0;
+  /// Writes of /scale.
+  [[nodiscard]] virtual WriteTally tally() const = 0;
+};
+
+}  // namespace kedahttp::controller

@@ -1,0 +1,78 @@
+#include "operator/builtin_autoscaler.h"
+
+#include <utility>
+#include <vector>
+
+namespace kedahttp::controller {
+namespace {
+
+constexpr double kWakesPerSecond = 200;
+constexpr double kOtherCallsPerSecond = 50;
+
+}  // namespace
+
+BuiltinAutoscaler::BuiltinAutoscaler(const Context& context, const kube::Client& client,
+                                     const kube::Client& scale_client, const DemandStream& demand,
+                                     const ScaledObjectKeeper& scaled_objects,
+                                     std::function<void(const std::string& workload)> on_report)
+    : watcher_(client, context.options.watch_namespace,
+               {.on_change = [this](const std::string& key) { Tell(key, &ScaledWorkload::Step); },
+                .on_state = [this] { Refresh(); }}),
+      discovery_(client),
+      events_(client, "keda-http-operator"),
+      tools_{.context = context,
+             .demand = demand,
+             .scaled_objects = scaled_objects,
+             .watcher = watcher_,
+             .discovery = discovery_,
+             .events = events_,
+             .reads = client.WithOwnLimit(kOtherCallsPerSecond, kOtherCallsPerSecond),
+             .wakes = scale_client.WithOwnLimit(kWakesPerSecond, kWakesPerSecond),
+             .changes = client.WithOwnLimit(0, 0),
+             .pace = {kOtherCallsPerSecond, kOtherCallsPerSecond},
+             .on_report = std::move(on_report),
+             .on_finished = [this](const std::string& key) { workloads_.erase(key); }} {}
+
+void BuiltinAutoscaler::OnWorkload(const Workload& workload) {
+  workloads_.try_emplace(workload.key, tools_, workload).first->second.OnRoutes(workload);
+}
+
+void BuiltinAutoscaler::OnDemand(const std::string& workload) {
+  Tell(workload, &ScaledWorkload::OnDemand);
+}
+
+void BuiltinAutoscaler::OnEndpoints(const std::string& workload) {
+  Tell(workload, &ScaledWorkload::OnEndpoints);
+}
+
+void BuiltinAutoscaler::OnScaledObjects(const std::string& workload) {
+  Tell(workload, &ScaledWorkload::Step);
+}
+
+void BuiltinAutoscaler::Refresh() {
+  std::vector<std::string> keys;  // A step may remove its workload.
+  keys.reserve(workloads_.size());
+  for (const auto& workload : workloads_) keys.push_back(workload.first);
+  for (const std::string& key : keys) Tell(key, &ScaledWorkload::Step);
+}
+
+void BuiltinAutoscaler::Tell(const std::string& workload, void (ScaledWorkload::*event)()) {
+  const auto found = workloads_.find(workload);
+  if (found != workloads_.end()) (found->second.*event)();
+}
+
+ScalingReport BuiltinAutoscaler::Report(const Workload& workload,
+                                        const api::Route& /*route*/) const {
+  const auto found = workloads_.find(workload.key);
+  if (found == workloads_.end()) return {Verdict::Pending()};
+  ScalingReport report = found->second.report();
+  if (report.verdict.ok() && tools_.demand.IsLongLost(MonoClock::now())) {
+    report.verdict = Verdict::Failed(
+        "ScalerUnreachable", fmt::format("nothing wakes or scales down: the operator cannot reach "
+                                         "the scaler at {}",
+                                         tools_.context.scaler_address));
+  }
+  return report;
+}
+
+}  // namespace kedahttp::controller

@@ -1,0 +1,24 @@
+// What the parts of the controller share. The Controller owns all that it refers to.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "kedahttp/api/route_set.h"
+#include "kedahttp/watch/endpoint_watcher.h"
+#include "operator/options.h"
+#include "operator/workloads.h"
+
+namespace kedahttp::controller {
+
+struct Context {
+  const Options& options;
+  std::string scaler_address;
+  const api::RouteSet& routes;
+  const WorkloadIndex& workloads;
+  const watch::EndpointWatcher& endpoints;
+  /// Holds while we lead. It reads the clock, so ask it just before each write.
+  std::function<bool()> may_write;
+};
+
+}  // namespace kedahttp::controller

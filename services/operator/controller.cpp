@@ -1,0 +1,227 @@
+#include "operator/controller.h"
+
+#include <utility>
+
+#include "operator/builtin_autoscaler.h"
+#include "operator/keda_autoscaler.h"
+
+namespace kedahttp::controller {
+namespace {
+
+constexpr double kWritesPerSecond = 100;
+
+std::vector<std::string> ServicesOf(const api::RoutePtr& route) {
+  if (!route || !route->problem.ok()) return {};
+  std::vector<std::string> services = {route->ServiceKey()};
+  if (const auto& fallback = route->spec.cold_start.fallback) {
+    services.push_back(api::ObjectKey(route->ns, fallback->service));
+  }
+  return services;
+}
+
+MetricFamily OperatorGauge(std::string name, std::string help, double value) {
+  return {.name = std::move(name), .help = std::move(help), .samples = {{{}, value}}};
+}
+
+}  // namespace
+
+Controller::Controller(const Options& options, const std::string& scaler_address,
+                       const kube::Client& client, const kube::Client& scale_client,
+                       std::function<bool()> leading)
+    : options_(options),
+      leading_(std::move(leading)),
+      routes_(client, options.watch_namespace,
+              {.on_route = [this](const api::RouteChange& change) { OnRoute(change); },
+               .on_object = [this](const api::RouteChange& change) { OnObject(change); },
+               .on_settled = [this] { OnRoutesSettled(); },
+               .on_synced = [this] { Refresh(); }}),
+      services_(client, options.watch_namespace,
+                {.on_change =
+                     [this](const std::string& key, const api::ServicePtr& /*service*/) {
+                       for (const std::string& id : service_users_.Find(key)) status_.Add(id);
+                     },
+                 .on_synced = [this] { Refresh(); }}),
+      endpoints_(client, {options.watch_namespace},
+                 {.on_change = [this](const std::string& key,
+                                      const api::EndpointsPtr& /*endpoints*/) { OnEndpoints(key); },
+                  .on_synced = [this] { Refresh(); }}),
+      context_{options,    scaler_address, routes_.routes(),
+               workloads_, endpoints_,     [this] { return circumstances_.writing && leading_(); }},
+      demand_(client.loop(), scaler_address, options.watch_namespace,
+              [this](const std::string& key) { autoscaler_->OnDemand(key); }),
+      scaled_objects_(
+          context_, client.WithOwnLimit(kWritesPerSecond, kWritesPerSecond),
+          {.on_verdict = [this](const std::string& key) { autoscaler_->OnScaledObjects(key); },
+           .on_state =
+               [this] {
+                 Refresh();
+                 RefreshAll();
+               }}),
+      status_(
+          client.WithOwnLimit(kWritesPerSecond, kWritesPerSecond),
+          {.plan = [this](const std::string& id) { return PlanStatus(id); },
+           .on_result =
+               [this](const std::string& id, const Write& write,
+                      const absl::StatusOr<Json>& object) { OnStatusWritten(id, write, object); },
+           .may_write = context_.may_write}),
+      tick_(client.loop()) {
+  const auto on_report = [this](const std::string& key) { TouchWorkload(key); };
+  if (options.mode() == Mode::kBuiltin) {
+    autoscaler_ = std::make_unique<BuiltinAutoscaler>(context_, client, scale_client, demand_,
+                                                      scaled_objects_, on_report);
+  } else {
+    autoscaler_ = std::make_unique<KedaAutoscaler>(context_, demand_, scaled_objects_, on_report);
+  }
+  tick_.Every(std::chrono::milliseconds(500), [this] { Refresh(); });
+}
+
+bool Controller::synced() const {
+  return routes_.synced() && (services_.synced() || services_.forbidden()) &&
+         (endpoints_.synced() || endpoints_.forbidden()) && scaled_objects_.started();
+}
+
+void Controller::Refresh() {
+  const Circumstances now{.synced = synced(),
+                          .writing = synced() && leading_(),
+                          .services_forbidden = services_.forbidden(),
+                          .endpoints_forbidden = endpoints_.forbidden(),
+                          .scaler_lost = demand_.IsLongLost(MonoClock::now())};
+  const Circumstances before = std::exchange(circumstances_, now);
+  if (now == before) return;
+  if (now.writing && !before.writing) {
+    status_.Start();
+    scaled_objects_.Start();
+  } else if (!now.writing) {
+    status_.Stop();
+    scaled_objects_.Stop();
+  }
+  RefreshAll();
+}
+
+void Controller::RefreshAll() {
+  autoscaler_->Refresh();
+  for (const api::RoutePtr& object : routes_.routes().Objects()) status_.Add(ObjectId(*object));
+}
+
+void Controller::OnRoute(const api::RouteChange& change) {
+  std::vector<std::string> affected;
+  if (change.after) {
+    table_.Put(change.after, 0, &affected);
+  } else {
+    table_.Remove(change.key, &affected);
+  }
+  for (const std::string& key : affected) TouchKey(key);
+}
+
+void Controller::OnObject(const api::RouteChange& change) {
+  const api::RoutePtr& object = change.new_object ? change.new_object : change.old_object;
+  if (!object) return;
+  const std::string id = ObjectId(*object);
+  for (const std::string& service : ServicesOf(change.old_object)) {
+    service_users_.Remove(service, id);
+  }
+  for (const std::string& service : ServicesOf(change.new_object)) service_users_.Add(service, id);
+  workloads_.Apply(change, routes_.routes(), MonoClock::now());
+  scaled_objects_.OnRoute(change.key);
+  status_.Add(id);
+  TouchKey(change.key);
+}
+
+void Controller::OnRoutesSettled() {
+  for (const std::string& key : workloads_.TakeChanged()) {
+    const Workload& workload = *workloads_.Find(key);
+    scaled_objects_.OnWorkload(workload);
+    autoscaler_->OnWorkload(workload);
+    TouchWorkload(key);
+    workloads_.Prune(key);
+  }
+}
+
+void Controller::OnEndpoints(const std::string& service) {
+  std::set<std::string> keys;
+  for (const std::string& id : service_users_.Find(service)) {
+    const api::RoutePtr route = FindObject(routes_.routes(), id);
+    if (const Workload* workload = route ? workloads_.Of(*route) : nullptr) {
+      keys.insert(workload->key);
+    }
+  }
+  for (const std::string& key : keys) autoscaler_->OnEndpoints(key);
+}
+
+void Controller::TouchKey(const std::string& key) {
+  for (const auto kind : {api::RouteKind::kHttpScaledObject, api::RouteKind::kInterceptorRoute}) {
+    if (const auto object = routes_.routes().FindObject(kind, key)) status_.Add(ObjectId(*object));
+  }
+}
+
+void Controller::TouchWorkload(const std::string& key) {
+  const Workload* workload = workloads_.Find(key);
+  if (workload == nullptr) return;
+  for (const auto& claim : workload->claims) status_.Add(ObjectId(*claim.second));
+}
+
+std::optional<Write> Controller::PlanStatus(const std::string& id) {
+  if (!workloads_.settled()) {
+    status_.AddAfter(id, WorkloadIndex::kSettlingTime);
+    return std::nullopt;
+  }
+  const api::RoutePtr route = FindObject(routes_.routes(), id);
+  if (!route) return std::nullopt;
+  return ReconcileRoute(*route, FactsFor(*route), WallClock::now());
+}
+
+RouteFacts Controller::FactsFor(const api::Route& route) const {
+  RouteFacts facts{.services_known = !services_.forbidden(),
+                   .allow_external_name = options_.allow_external_name,
+                   .pruned_fields = pruned_fields_.at(static_cast<size_t>(route.kind))};
+  if (!route.Usable()) return facts;
+  facts.superseded = routes_.routes().Find(route.key).get() != &route;
+  facts.conflicts = table_.Conflicts(route.key);
+  facts.service = services_.Find(route.ServiceKey());
+  if (const auto& fallback = route.spec.cold_start.fallback) {
+    facts.fallback_service = services_.Find(api::ObjectKey(route.ns, fallback->service));
+  }
+  if (const Workload* workload = workloads_.Of(route)) {
+    ScalingReport report = autoscaler_->Report(*workload, route);
+    if (!facts.superseded) facts.scaling = std::move(report.verdict);
+    facts.original_replicas = report.original_replicas;
+    facts.awake_until = report.awake_until;
+  }
+  return facts;
+}
+
+void Controller::OnStatusWritten(const std::string& id, const Write& write,
+                                 const absl::StatusOr<Json>& object) {
+  const api::RoutePtr route = FindObject(routes_.routes(), id);
+  if (!route || !object.ok()) return;
+  std::set<std::string>& pruned = pruned_fields_.at(static_cast<size_t>(route->kind));
+  if (LearnPrunedFields(write.body, *object, pruned)) RefreshAll();
+}
+
+std::vector<MetricFamily> Controller::Metrics() const {
+  MetricFamily writes{.name = "operator.writes",
+                      .type = MetricFamily::Type::kCounter,
+                      .help = "Writes to the Kubernetes API, apart from Events and the Lease."};
+  const auto add = [&writes](const std::string& target, const WriteTally& tally) {
+    writes.samples.push_back(
+        {{{"target", target}, {"result", "ok"}}, static_cast<double>(tally.succeeded)});
+    writes.samples.push_back(
+        {{{"target", target}, {"result", "error"}}, static_cast<double>(tally.failed)});
+  };
+  add("route", status_.tally());
+  add("scaledobject", scaled_objects_.tally());
+  add("scale", autoscaler_->tally());
+  return {
+      OperatorGauge("operator.leader", "1 while this replica is the one that writes.",
+                    context_.may_write() ? 1 : 0),
+      OperatorGauge("operator.scaler.connected", "1 while the stream from the scaler works.",
+                    demand_.connected() ? 1 : 0),
+      OperatorGauge("operator.routes", "Routes in effect.",
+                    static_cast<double>(routes_.routes().size())),
+      OperatorGauge("operator.workloads", "Workloads that routes scale.",
+                    static_cast<double>(workloads_.all().size())),
+      std::move(writes),
+  };
+}
+
+}  // namespace kedahttp::controller

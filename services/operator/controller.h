@@ -1,0 +1,87 @@
+// Follows the cluster and the scaler, and tells each reconciler what it must look at again. A
+// standby follows them too, so that it can act the moment that it leads.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kedahttp/base/metrics.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/routing/table.h"
+#include "kedahttp/watch/endpoint_watcher.h"
+#include "kedahttp/watch/route_watcher.h"
+#include "kedahttp/watch/service_watcher.h"
+#include "operator/autoscaler.h"
+#include "operator/context.h"
+#include "operator/demand_stream.h"
+#include "operator/key_index.h"
+#include "operator/route_status.h"
+#include "operator/scaled_object_keeper.h"
+#include "operator/write_queue.h"
+
+namespace kedahttp::controller {
+
+class Controller {
+ public:
+  Controller(const Options& options, const std::string& scaler_address, const kube::Client& client,
+             const kube::Client& scale_client, std::function<bool()> leading);
+
+  /// Call it when `leading` has another answer.
+  void Refresh();
+
+  /// Every first list has been answered.
+  [[nodiscard]] bool synced() const;
+  [[nodiscard]] std::vector<MetricFamily> Metrics() const;
+
+ private:
+  /// What every route's status depends on, and no event announces.
+  struct Circumstances {
+    bool synced = false;
+    bool writing = false;
+    bool services_forbidden = false;
+    bool endpoints_forbidden = false;
+    bool scaler_lost = false;
+
+    bool operator==(const Circumstances&) const = default;
+  };
+
+  void OnRoute(const api::RouteChange& change);
+  void OnObject(const api::RouteChange& change);
+  void OnRoutesSettled();
+  void OnEndpoints(const std::string& service);
+  void RefreshAll();
+  void TouchKey(const std::string& key);
+  void TouchWorkload(const std::string& key);
+
+  std::optional<Write> PlanStatus(const std::string& id);
+  [[nodiscard]] RouteFacts FactsFor(const api::Route& route) const;
+  void OnStatusWritten(const std::string& id, const Write& write,
+                       const absl::StatusOr<Json>& object);
+
+  const Options& options_;
+  std::function<bool()> leading_;
+  Circumstances circumstances_;
+  routing::TableBuilder table_;
+  WorkloadIndex workloads_;
+  /// From a Service to the ids of the objects that name it.
+  KeyIndex service_users_;
+  /// Indexed by api::RouteKind.
+  std::array<std::set<std::string>, 2> pruned_fields_;
+
+  watch::RouteWatcher routes_;
+  watch::ServiceWatcher services_;
+  watch::EndpointWatcher endpoints_;
+  Context context_;
+  DemandStream demand_;
+  ScaledObjectKeeper scaled_objects_;
+  WriteQueue status_;
+  std::unique_ptr<Autoscaler> autoscaler_;
+  net::Timer tick_;
+};
+
+}  // namespace kedahttp::controller

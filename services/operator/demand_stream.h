@@ -1,0 +1,63 @@
+// The one stream from the scaler, and the latest that it has said of each workload.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/text.h"
+#include "kedahttp/net/loop.h"
+#include "kedahttp/scaling/replicas.h"
+
+namespace kedahttp::controller {
+
+struct Demand : scaling::ReplicaDemand {
+  /// A request is held for want of a ready pod.
+  bool waiting = false;
+  MonoTime heard_at;
+};
+
+class DemandStream {
+ public:
+  /// The scaler says something twice a second, so after this much silence the stream is dead.
+  static constexpr Duration kLongestSilence = std::chrono::seconds(4);
+
+  /// Connects at once, and again whenever the stream ends. `on_change` gets an api::WorkloadKey, on
+  /// the loop, when Find() has another answer for it.
+  DemandStream(net::Loop& loop, std::string address, std::string in_namespace,
+               std::function<void(const std::string& workload)> on_change);
+  DemandStream(const DemandStream&) = delete;
+  DemandStream& operator=(const DemandStream&) = delete;
+  ~DemandStream();
+
+  /// Null if the scaler is out of reach or does not know the workload.
+  [[nodiscard]] const Demand* Find(std::string_view workload) const;
+  /// The scaler spoke a moment ago, so no news can be stuck in a dying stream for long.
+  [[nodiscard]] bool IsFresh(MonoTime now) const;
+  /// It has been out of reach for longer than a restart takes.
+  [[nodiscard]] bool IsLongLost(MonoTime now) const;
+  [[nodiscard]] bool connected() const { return !lost_since_; }
+
+ private:
+  class Reader;
+  struct Update;
+
+  void Apply(const Update& update);
+  void Lose(const std::string& cause);
+
+  std::string address_;
+  std::function<void(const std::string& workload)> on_change_;
+  StringMap<Demand> demands_;
+  MonoTime heard_at_;
+  std::optional<MonoTime> lost_since_;
+  LogThrottle warnings_;
+  std::shared_ptr<Reader> reader_;
+  net::Timer watchdog_;
+  std::thread thread_;
+};
+
+}  // namespace kedahttp::controller

@@ -1,0 +1,57 @@
+#include "operator/keda_autoscaler.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kedahttp::controller {
+
+KedaAutoscaler::KedaAutoscaler(const Context& context, const DemandStream& demand,
+                               const ScaledObjectKeeper& scaled_objects,
+                               std::function<void(const std::string& workload)> on_report)
+    : context_(context),
+      demand_(demand),
+      scaled_objects_(scaled_objects),
+      on_report_(std::move(on_report)) {}
+
+bool KedaAutoscaler::LacksPods(const Workload& workload) const {
+  const watch::EndpointWatcher& endpoints = context_.endpoints;
+  if (!endpoints.synced() || endpoints.forbidden() || workload.members.empty()) return false;
+  return std::none_of(workload.members.begin(), workload.members.end(), [&](const auto& member) {
+    return endpoints.Find(member.second->ServiceKey())->ready > 0;
+  });
+}
+
+void KedaAutoscaler::OnWorkload(const Workload& workload) {
+  if (!LacksPods(workload)) starts_.erase(workload.key);
+}
+
+void KedaAutoscaler::OnDemand(const std::string& workload) {
+  const Demand* demand = demand_.Find(workload);
+  const Workload* found = context_.workloads.Find(workload);
+  if (demand == nullptr || !demand->waiting || found == nullptr) return;
+  const WallTime now = WallClock::now();
+  const auto start = starts_.find(workload);
+  if ((start != starts_.end() && start->second > now) || !LacksPods(*found)) return;
+  starts_[workload] = now + PolicyFor(*found, now, MonoClock::now()).startup_deadline;
+  on_report_(workload);
+}
+
+void KedaAutoscaler::OnEndpoints(const std::string& workload) {
+  const Workload* found = context_.workloads.Find(workload);
+  if (found == nullptr || LacksPods(*found)) return;
+  starts_.erase(workload);
+  on_report_(workload);
+}
+
+ScalingReport KedaAutoscaler::Report(const Workload& workload, const api::Route& route) const {
+  // The count from mode builtin is kept for a switch back.
+  ScalingReport report{scaled_objects_.VerdictFor(workload.key), RecordedReplicas(route)};
+  if (const auto start = starts_.find(workload.key); start != starts_.end()) {
+    report.awake_until = start->second;
+  } else if (route.status.awake_until && LacksPods(workload)) {
+    report.awake_until = route.status.awake_until;  // An earlier leader saw this start begin.
+  }
+  return report;
+}
+
+}  // namespace kedahttp::controller

@@ -1,0 +1,42 @@
+// Mode keda: KEDA scales, through the ScaledObjectKeeper's objects. What is left is to tell the
+// scaler, by `status.awakeUntil`, that a workload which is still starting is not idle.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "operator/autoscaler.h"
+#include "operator/context.h"
+#include "operator/demand_stream.h"
+#include "operator/scaled_object_keeper.h"
+
+namespace kedahttp::controller {
+
+class KedaAutoscaler final : public Autoscaler {
+ public:
+  KedaAutoscaler(const Context& context, const DemandStream& demand,
+                 const ScaledObjectKeeper& scaled_objects,
+                 std::function<void(const std::string& workload)> on_report);
+
+  void OnWorkload(const Workload& workload) override;
+  void OnDemand(const std::string& workload) override;
+  void OnEndpoints(const std::string& workload) override;
+  void OnScaledObjects(const std::string& workload) override { on_report_(workload); }
+  void Refresh() override {}
+  [[nodiscard]] ScalingReport Report(const Workload& workload,
+                                     const api::Route& route) const override;
+  [[nodiscard]] WriteTally tally() const override { return {}; }
+
+ private:
+  [[nodiscard]] bool LacksPods(const Workload& workload) const;
+
+  const Context& context_;
+  const DemandStream& demand_;
+  const ScaledObjectKeeper& scaled_objects_;
+  std::function<void(const std::string& workload)> on_report_;
+  /// By workload: when its start will be given up.
+  StringMap<WallTime> starts_;
+};
+
+}  // namespace kedahttp::controller

@@ -1,0 +1,85 @@
+#include <optional>
+#include <string>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/settings.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/kube/config.h"
+#include "kedahttp/kube/leader_election.h"
+#include "kedahttp/net/loop.h"
+#include "kedahttp/net/server.h"
+#include "operator/controller.h"
+#include "operator/metrics_server.h"
+#include "operator/options.h"
+
+namespace kedahttp::controller {
+namespace {
+
+absl::Status ServeProbes(net::Server& server, const net::HostPort& address,
+                         const Controller& controller) {
+  server.Get("/healthz",
+             [](const net::ServerRequest& /*request*/) { return net::TextResponse(200, "ok\n"); });
+  server.Get("/readyz", [&controller](const net::ServerRequest& /*request*/) {
+    return controller.synced() ? net::TextResponse(200, "ok\n")
+                               : net::TextResponse(503, "waiting for the API server's lists\n");
+  });
+  return server.Listen({.host = address.host, .port = address.port});
+}
+
+absl::Status Run(Options& options) {
+  KEDAHTTP_RETURN_IF_ERROR(WithContext("leader election", options.election.Validate()));
+  KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
+  options.election.in_namespace = config.default_namespace;
+
+  net::Loop loop;
+  kube::ClientOptions client_options{.user_agent = "keda-http-operator/" + std::string(Version())};
+  KEDAHTTP_ASSIGN_OR_RETURN(const kube::Client client,
+                            kube::Client::Create(loop, config, client_options));
+  client_options.keep_warm = options.mode() == Mode::kBuiltin;
+  KEDAHTTP_ASSIGN_OR_RETURN(const kube::Client scale_client,
+                            kube::Client::Create(loop, config, client_options));
+
+  bool stopping = false;
+  std::optional<kube::LeaderElection> election;
+  Controller controller(options, options.ScalerAddress(config.default_namespace), client,
+                        scale_client,
+                        [&] { return !stopping && (!election || election->leading()); });
+  if (options.elect_leader) {
+    election.emplace(client, options.election, [&](bool /*leading*/) { controller.Refresh(); });
+  }
+
+  net::Server probes(loop);
+  if (options.probe_address) {
+    KEDAHTTP_RETURN_IF_ERROR(WithContext("--health-probe-bind-address",
+                                         ServeProbes(probes, *options.probe_address, controller)));
+  }
+  MetricsServer metrics(client, [&controller] { return controller.Metrics(); });
+  KEDAHTTP_RETURN_IF_ERROR(WithContext("metrics", metrics.Listen(options.metrics)));
+
+  const net::StopSignals signals(loop, [&] {
+    if (stopping || !election) return loop.Stop();
+    stopping = true;
+    controller.Refresh();
+    election->Release([&loop] { loop.Stop(); });
+  });
+  LogInfo("keda-http-operator {} started in mode {}", Version(), options.autoscaler);
+  loop.Run();
+  LogInfo("stopped");
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace kedahttp::controller
+
+int main(int argc, char** argv) {
+  kedahttp::controller::Options options;
+  kedahttp::Settings settings("keda-http-operator",
+                              "Writes the status of routes, and has their workloads scaled.");
+  options.Declare(settings);
+  if (const auto exit_code = settings.LoadOrExplain(argc, argv)) return *exit_code;
+
+  const kedahttp::LogWriter log(options.log);
+  const absl::Status ended = kedahttp::controller::Run(options);
+  if (!ended.ok()) kedahttp::LogError("cannot start: {}", kedahttp::Message(ended));
+  return ended.ok() ? 0 : 1;
+}

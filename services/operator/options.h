@@ -1,0 +1,50 @@
+// The operator's settings.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/settings.h"
+#include "kedahttp/kube/leader_election.h"
+#include "kedahttp/net/http.h"
+
+namespace kedahttp::controller {
+
+enum class Mode { kKeda, kBuiltin };
+
+struct MetricsOptions {
+  /// Nothing: no metrics.
+  std::optional<net::HostPort> address = net::HostPort{"", 8080};
+  bool secure = false;
+  std::string certificate_folder;
+  bool authorize = false;
+};
+
+struct Options {
+  std::string autoscaler = "keda";
+  std::string scaler_service;
+  uint16_t scaler_port = 8091;
+  std::string scaler_namespace;
+  std::string watch_namespace;
+  bool allow_external_name = false;
+
+  bool elect_leader = false;
+  kube::LeaderElectionOptions election{.name = "http-add-on.keda.sh"};
+
+  /// Nothing: no probes.
+  std::optional<net::HostPort> probe_address = net::HostPort{"", 8081};
+  MetricsOptions metrics;
+  std::string profiling_address;
+  std::string kubeconfig;
+  LogOptions log;
+
+  void Declare(Settings& settings);
+
+  [[nodiscard]] Mode mode() const { return autoscaler == "builtin" ? Mode::kBuiltin : Mode::kKeda; }
+  /// "host:port", as KEDA and the operator dial it.
+  [[nodiscard]] std::string ScalerAddress(const std::string& own_namespace) const;
+};
+
+}  // namespace kedahttp::controller

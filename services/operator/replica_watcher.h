@@ -1,0 +1,55 @@
+// The replicas of Deployments and StatefulSets, which unlike /scale can be watched. A kind is
+// watched from when it is first asked about.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "kedahttp/api/spec.h"
+#include "kedahttp/base/text.h"
+#include "kedahttp/kube/informer.h"
+#include "kedahttp/scaling/replicas.h"
+
+namespace kedahttp::controller {
+
+/// Nothing for a kind that takes discovery to find.
+std::optional<kube::Resource> WatchedResource(const api::ScaleTargetRef& target);
+
+class ReplicaWatcher {
+ public:
+  struct Callbacks {
+    /// The counts of this api::WorkloadKey have changed.
+    std::function<void(const std::string& workload)> on_change;
+    /// Look() may have another state for every workload.
+    std::function<void()> on_state;
+  };
+
+  struct Sight {
+    enum class State { kStarting, kUnwatched, kMissing, kFound };
+
+    State state = State::kStarting;
+    scaling::ReplicaCounts counts;
+  };
+
+  ReplicaWatcher(kube::Client client, std::string in_namespace, Callbacks callbacks);
+
+  Sight Look(const api::ScaleTargetRef& target, const std::string& workload);
+
+ private:
+  kube::InformerCallbacks CallbacksFor(const std::string& kind);
+  void Store(const std::string& kind, const std::string& key, const Json& object);
+
+  kube::Client client_;
+  std::string in_namespace_;
+  Callbacks callbacks_;
+  StringMap<scaling::ReplicaCounts> counts_;
+  /// By kind.
+  StringMap<kube::Informer> informers_;
+};
+
+/// A count in a Scale or a workload, which leave out a zero.
+int32_t ReplicaCount(const Json& field);
+
+}  // namespace kedahttp::controller

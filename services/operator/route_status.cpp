@@ -1,0 +1,214 @@
+#include "operator/route_status.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "kedahttp/base/text.h"
+#include "kedahttp/kube/resource.h"
+#include "operator/workloads.h"
+
+namespace kedahttp::controller {
+namespace {
+
+constexpr size_t kMostConflictsNamed = 5;
+
+std::string RoutePath(const api::Route& route, std::string_view subresource) {
+  const kube::Resource resource{std::string(api::ApiVersion(route.kind)),
+                                std::string(api::Plural(route.kind))};
+  return resource.Path(route.ns, route.name, subresource);
+}
+
+std::optional<Write> DropGoFinalizer(const api::Route& route) {
+  Json::Array others;
+  for (const std::string& finalizer : route.finalizers) {
+    if (finalizer != api::kGoFinalizer) others.emplace_back(finalizer);
+  }
+  if (others.size() == route.finalizers.size()) return std::nullopt;
+  Json patch;
+  patch.At("metadata").At("finalizers") = std::move(others);
+  return Write::Patch(RoutePath(route, ""), std::move(patch), route.resource_version);
+}
+
+std::string DescribeConflict(const api::Route& route, const routing::Conflict& conflict) {
+  const std::string rule = route.kind == api::RouteKind::kInterceptorRoute
+                               ? fmt::format("spec.rules[{}]: ", conflict.rule)
+                               : "";
+  // Who else is in the cluster is not this tenant's business.
+  const std::string own_prefix = route.ns + "/";
+  const std::string winner = conflict.winner_key.starts_with(own_prefix)
+                                 ? fmt::format("{} {}", api::KindName(conflict.winner_kind),
+                                               conflict.winner_key.substr(own_prefix.size()))
+                                 : "a route in another namespace";
+  return fmt::format("{}host {} with path {} goes to {}, which has the same rule and came first",
+                     rule, Quote(conflict.host), Quote(conflict.path), winner);
+}
+
+std::optional<Problem> ConflictProblem(const api::Route& route, const RouteFacts& facts) {
+  if (facts.conflicts.empty()) return std::nullopt;
+  const size_t named = std::min(facts.conflicts.size(), kMostConflictsNamed);
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < named; ++i) lines.push_back(DescribeConflict(route, facts.conflicts[i]));
+  if (facts.conflicts.size() > named) {
+    lines.push_back(fmt::format("and {} more", facts.conflicts.size() - named));
+  }
+  return Problem{"RuleConflict", Join(lines, "; ")};
+}
+
+std::optional<Problem> ServiceProblem(std::string_view field, const api::ServiceRef& ref,
+                                      const api::ServicePtr& service, const RouteFacts& facts) {
+  if (!facts.services_known) return std::nullopt;
+  const std::string subject = fmt::format("{}: Service {}", field, Quote(ref.service));
+  if (!service) return Problem{"ServiceNotFound", subject + " does not exist"};
+  const bool external = !service->external_name.empty();
+  if (external && !facts.allow_external_name) {
+    return Problem{"ExternalNameRefused",
+                   subject + " is an ExternalName, and KEDA_HTTP_ALLOW_EXTERNAL_NAME is false"};
+  }
+  // These lead straight to an address, where any number may be open.
+  if ((external || service->headless) && ref.port != 0) return std::nullopt;
+  if (service->FindPort(ref) != nullptr) return std::nullopt;
+  const std::string port = ref.port != 0 ? std::to_string(ref.port) : Quote(ref.port_name);
+  return Problem{"PortNotFound", fmt::format("{} has no TCP port {}", subject, port)};
+}
+
+/// Gravest first.
+std::vector<Problem> ProblemsOf(const api::Route& route, const RouteFacts& facts) {
+  if (!route.problem.ok()) return {{"InvalidSpec", std::string(Message(route.problem))}};
+  if (facts.superseded) {
+    return {{"Superseded", "the InterceptorRoute of the same name is in effect instead"}};
+  }
+  std::vector<Problem> problems;
+  const auto add = [&problems](const std::optional<Problem>& problem) {
+    if (problem) problems.push_back(*problem);
+  };
+  const bool is_route = route.kind == api::RouteKind::kInterceptorRoute;
+  add(ConflictProblem(route, facts));
+  add(ServiceProblem(is_route ? "spec.target" : "spec.scaleTargetRef", route.spec.target,
+                     facts.service, facts));
+  add(facts.scaling.problem);
+  if (const auto& fallback = route.spec.cold_start.fallback) {
+    add(ServiceProblem(is_route ? "spec.coldStart.fallback" : "spec.coldStartTimeoutFailoverRef",
+                       *fallback, facts.fallback_service, facts));
+  }
+  return problems;
+}
+
+std::string DescribeScaling(const api::Route& route) {
+  const std::string unscaled = "routed and measured, but not scaled: ";
+  switch (route.spec.scaled_object_policy) {
+    case api::ScaledObjectPolicy::kSkip:
+      return unscaled + "it has the annotation " + std::string(api::kSkipAnnotation);
+    case api::ScaledObjectPolicy::kOrphan:
+      return unscaled + "it has the annotation " + std::string(api::kOrphanAnnotation);
+    case api::ScaledObjectPolicy::kManage:
+      break;
+  }
+  if (!route.spec.autoscaling) {
+    return unscaled + (route.kind == api::RouteKind::kInterceptorRoute
+                           ? "it has no spec.autoscaling"
+                           : "it has no spec.scaleTargetRef.name");
+  }
+  const api::ScaleTargetRef& target = route.spec.autoscaling->target;
+  return fmt::format("routed, and scales {} {}", target.Kind(), target.name);
+}
+
+Json ReadyCondition(const api::Route& route, const RouteFacts& facts, const Json& stored,
+                    WallTime now) {
+  const std::vector<Problem> problems = ProblemsOf(route, facts);
+  std::vector<std::string> lines;
+  lines.reserve(problems.size());
+  for (const Problem& problem : problems) lines.push_back(problem.message);
+  if (problems.empty()) {
+    lines.push_back(DescribeScaling(route));
+    if (!facts.services_known) {
+      lines.emplace_back(
+          "its Service is not checked: the operator may not list and watch services");
+    }
+  }
+  if (route.spec.scaling_metric.concurrency_ignored) {
+    lines.emplace_back("spec.scalingMetric has both metrics, and only requestRate is used");
+  }
+  const std::string_view status = problems.empty() ? "True" : "False";
+  const bool unchanged = stored["status"].StringOr("") == status;
+  return Json::Object{
+      {"type", "Ready"},
+      {"status", status},
+      {"reason", problems.empty() ? "Reconciled" : problems.front().reason},
+      {"message", Join(lines, "; ")},
+      {"observedGeneration", route.generation},
+      {"lastTransitionTime", unchanged ? stored["lastTransitionTime"] : Json(FormatTime(now))}};
+}
+
+Json ConditionsFor(const api::Route& route, const RouteFacts& facts, WallTime now) {
+  Json::Array conditions;
+  Json stored_ready;
+  std::optional<size_t> place;
+  for (const Json& condition : route.status.stored["conditions"].Items()) {
+    // Early Go operators wrote such conditions, and the schema now refuses them.
+    if (condition["lastTransitionTime"].IsNull()) continue;
+    if (condition["type"].StringOr("") != "Ready") {
+      conditions.push_back(condition);
+    } else if (!place) {
+      place = conditions.size();
+      stored_ready = condition;
+    }
+  }
+  const auto offset = static_cast<std::ptrdiff_t>(place.value_or(conditions.size()));
+  conditions.insert(conditions.begin() + offset, ReadyCondition(route, facts, stored_ready, now));
+  return conditions;
+}
+
+/// Null for a field that should be absent.
+Json StatusFor(const api::Route& route, const RouteFacts& facts, WallTime now) {
+  Json status;
+  status.At("conditions") = ConditionsFor(route, facts, now);
+  // What was recorded about the workload must outlast a bad edit.
+  if (!route.problem.ok()) return status;
+
+  const bool is_scaled_object = route.kind == api::RouteKind::kHttpScaledObject;
+  status.At("targetWorkload") =
+      is_scaled_object || route.spec.autoscaling ? Json(TargetWorkloadText(route)) : Json();
+  if (is_scaled_object) {
+    status.At("targetService") =
+        fmt::format("{}:{}", route.spec.target.service, route.spec.target.port);
+  }
+  status.At("originalReplicas") = facts.original_replicas ? Json(*facts.original_replicas) : Json();
+  status.At("awakeUntil") = facts.awake_until ? Json(FormatTime(*facts.awake_until)) : Json();
+  return status;
+}
+
+}  // namespace
+
+std::optional<Write> ReconcileRoute(const api::Route& route, const RouteFacts& facts,
+                                    WallTime now) {
+  if (auto write = DropGoFinalizer(route)) return write;
+  if (route.deleting || facts.scaling.pending) return std::nullopt;
+
+  Json status = StatusFor(route, facts, now);
+  const auto differs = [&](const auto& field) {
+    return field.second != route.status.stored[field.first] &&
+           !facts.pruned_fields.contains(field.first);
+  };
+  if (std::none_of(status.Members().begin(), status.Members().end(), differs)) return std::nullopt;
+  // Pruned fields go along, so that we notice when the CRD has been upgraded.
+  Json patch;
+  patch.At("status") = std::move(status);
+  return Write::Patch(RoutePath(route, "status"), std::move(patch), route.resource_version);
+}
+
+bool LearnPrunedFields(const Json& patch, const Json& object,
+                       std::set<std::string>& pruned_fields) {
+  bool regained = false;
+  for (const auto& field : patch["status"].Members()) {
+    if (field.second.IsNull()) continue;
+    if (object["status"][field.first].IsNull()) {
+      pruned_fields.insert(field.first);
+    } else if (pruned_fields.erase(field.first) > 0) {
+      regained = true;
+    }
+  }
+  return regained;
+}
+
+}  // namespace kedahttp::controller

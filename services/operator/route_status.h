@@ -1,0 +1,42 @@
+// The reconciler of a route's own object: its status, and the Go operator's finalizer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kedahttp/api/route.h"
+#include "kedahttp/api/service.h"
+#include "kedahttp/routing/table.h"
+#include "operator/write.h"
+
+namespace kedahttp::controller {
+
+struct RouteFacts {
+  /// An InterceptorRoute of the same name is in effect instead.
+  bool superseded = false;
+  std::vector<routing::Conflict> conflicts;
+
+  /// False if we may not read Services.
+  bool services_known = true;
+  bool allow_external_name = false;
+  api::ServicePtr service;
+  api::ServicePtr fallback_service;
+
+  Verdict scaling;
+  std::optional<int32_t> original_replicas;
+  std::optional<WallTime> awake_until;
+
+  /// Fields of `status` that the installed CRD drops. Their absence is no reason to write.
+  std::set<std::string> pruned_fields;
+};
+
+std::optional<Write> ReconcileRoute(const api::Route& route, const RouteFacts& facts, WallTime now);
+
+/// Updates `pruned_fields` from a status patch and the object that the server made of it. True if a
+/// field is no longer pruned.
+bool LearnPrunedFields(const Json& patch, const Json& object, std::set<std::string>& pruned_fields);
+
+}  // namespace kedahttp::controller

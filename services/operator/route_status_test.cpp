@@ -1,0 +1,157 @@
+#include "operator/route_status.h"
+
+#include <functional>
+
+#include "kedahttp/testing/catch.h"
+#include "operator/test_routes.h"
+
+namespace kedahttp::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+api::ServicePtr ServiceWith(api::Service service) {
+  return std::make_shared<const api::Service>(std::move(service));
+}
+
+RouteFacts HealthyFacts() {
+  return {.service = ServiceWith({.ports = {{"http", 80}}}), .original_replicas = 2};
+}
+
+/// Applies the one write that it takes, and returns the Ready condition.
+Json Settle(Json& object, const RouteFacts& facts, WallTime now = WallTime()) {
+  const std::optional<Write> write = ReconcileRoute(*RouteOf(object), facts, now);
+  REQUIRE(write);
+  CHECK(write->path.ends_with("/status"));
+  Merge(object, write->body);
+  CHECK_FALSE(ReconcileRoute(*RouteOf(object), facts, now + 1h));
+  return object["status"]["conditions"].Items().back();
+}
+
+TEST_CASE("a healthy route gets its whole status in one write") {
+  Json object = HttpScaledObject("a", R"({"metadata": {"generation": 3},
+      "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment"}}})");
+  Settle(object, HealthyFacts());
+  CHECK(object["status"].Dump() == JsonOf(R"({
+      "conditions": [{"type": "Ready", "status": "True", "reason": "Reconciled",
+                      "message": "routed, and scales Deployment web", "observedGeneration": 3,
+                      "lastTransitionTime": "1970-01-01T00:00:00Z"}],
+      "targetWorkload": "apps/v1/Deployment/web", "targetService": "web:80",
+      "originalReplicas": 2})")
+                                       .Dump());
+}
+
+TEST_CASE("the Ready condition names the cause") {
+  struct Row {
+    Json object;
+    std::function<void(RouteFacts&)> change;
+    std::string reason, phrase;
+  };
+  const auto same = [](RouteFacts& /*facts*/) {};
+  const auto lose_to = [](const char* winner) {
+    return [winner](RouteFacts& facts) {
+      facts.conflicts = {{1, "a.test", "/x", api::RouteKind::kHttpScaledObject, winner}};
+    };
+  };
+  const std::vector<Row> rows = {
+      {InterceptorRoute("a", R"({"spec": {"timeouts": {"request": "soon"}}})"), same, "InvalidSpec",
+       "spec.timeouts.request"},
+      {HttpScaledObject("a"), [](RouteFacts& facts) { facts.superseded = true; }, "Superseded",
+       "InterceptorRoute of the same name"},
+      {InterceptorRoute("a"), lose_to("shop/first"), "RuleConflict",
+       R"(spec.rules[1]: host "a.test" with path "/x" goes to HTTPScaledObject first,)"},
+      {InterceptorRoute("a"), lose_to("shopping/secret"), "RuleConflict",
+       "goes to a route in another namespace,"},
+      {InterceptorRoute("a"), [](RouteFacts& facts) { facts.service = nullptr; }, "ServiceNotFound",
+       R"(spec.target: Service "web")"},
+      {InterceptorRoute("a", R"({"spec": {"coldStart": {"fallback":
+           {"service": {"name": "spare", "port": 80}}}}})"),
+       same, "ServiceNotFound", R"(spec.coldStart.fallback: Service "spare")"},
+      {InterceptorRoute("a", R"({"spec": {"target": {"port": 81}}})"), same, "PortNotFound", "81"},
+      {InterceptorRoute("a", R"({"spec": {"target": {"port": null, "portName": "grpc"}}})"), same,
+       "PortNotFound", "grpc"},
+      {InterceptorRoute("a"),
+       [](RouteFacts& facts) { facts.service = ServiceWith({.external_name = "x.test"}); },
+       "ExternalNameRefused", "KEDA_HTTP_ALLOW_EXTERNAL_NAME"},
+      {InterceptorRoute("a"),
+       [](RouteFacts& facts) { facts.scaling = Verdict::Failed("CreateError", "refused"); },
+       "CreateError", "refused"},
+      {InterceptorRoute("a"),
+       [](RouteFacts& facts) { facts.service = ServiceWith({.headless = true}); }, "Reconciled",
+       "scales Deployment web"},
+      {InterceptorRoute("a"), [](RouteFacts& facts) { facts = {.services_known = false}; },
+       "Reconciled", "may not list and watch services"},
+      {InterceptorRoute("a", R"({"spec": {"autoscaling": null}})"), same, "Reconciled",
+       "not scaled: it has no spec.autoscaling"},
+      {HttpScaledObject("a", R"({"metadata": {"annotations":
+           {"httpscaledobject.keda.sh/orphan-scaledobject": "true"}}})"),
+       same, "Reconciled", "orphan-scaledobject"},
+      {HttpScaledObject("a", R"({"spec": {"scalingMetric":
+           {"concurrency": {"targetValue": 1}, "requestRate": {"targetValue": 1}}}})"),
+       same, "Reconciled", "only requestRate is used"},
+  };
+  for (Row row : rows) {
+    RouteFacts facts = HealthyFacts();
+    row.change(facts);
+    const Json ready = Settle(row.object, facts);
+    CAPTURE(ready.Dump(), row.phrase);
+    CHECK(ready["reason"].StringOr("") == row.reason);
+    CHECK(ready["status"].StringOr("") == (row.reason == "Reconciled" ? "True" : "False"));
+    CHECK(ready["message"].StringOr("").find(row.phrase) != std::string_view::npos);
+  }
+}
+
+TEST_CASE("the transition time moves only with the status, and a bad edit loses no record") {
+  Json object = InterceptorRoute("a");
+  Settle(object, HealthyFacts());
+  Merge(object, JsonOf(R"({"metadata": {"generation": 2}})"));
+  CHECK(Settle(object, HealthyFacts(), WallTime() + 1min)["lastTransitionTime"].StringOr("") ==
+        "1970-01-01T00:00:00Z");
+  Merge(object, JsonOf(R"({"spec": {"timeouts": {"request": "soon"}}})"));
+  CHECK(Settle(object, {}, WallTime() + 2min)["lastTransitionTime"].StringOr("") ==
+        "1970-01-01T00:02:00Z");
+  CHECK(object["status"]["originalReplicas"].AsInt() == 2);
+}
+
+TEST_CASE("others' conditions stay, and the Go operator's old ones go") {
+  Json object = HttpScaledObject("a", R"({"status": {"conditions": [
+      {"type": "Ready", "status": "Unknown", "timestamp": "2023-01-01T00:00:00Z"},
+      {"type": "Created", "status": "True"},
+      {"type": "Audited", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}})");
+  Settle(object, HealthyFacts());
+  const Json::Array& conditions = object["status"]["conditions"].Items();
+  REQUIRE(conditions.size() == 2);
+  CHECK(conditions[0]["type"].StringOr("") == "Audited");
+}
+
+TEST_CASE("status waits for the verdict on scaling") {
+  RouteFacts facts = HealthyFacts();
+  facts.scaling = Verdict::Pending();
+  CHECK_FALSE(ReconcileRoute(*RouteOf(HttpScaledObject("a")), facts, WallTime()));
+}
+
+TEST_CASE("a field that the CRD prunes is not written again") {
+  Json object = HttpScaledObject("a");
+  RouteFacts facts = HealthyFacts();
+  const Json patch = ReconcileRoute(*RouteOf(object), facts, WallTime()).value().body;
+  Merge(object, patch);
+  Json pruned = object;
+  pruned.At("status").Erase("originalReplicas");
+  CHECK(ReconcileRoute(*RouteOf(pruned), facts, WallTime()));
+
+  CHECK_FALSE(LearnPrunedFields(patch, pruned, facts.pruned_fields));
+  CHECK_FALSE(ReconcileRoute(*RouteOf(pruned), facts, WallTime()));
+  CHECK(LearnPrunedFields(patch, object, facts.pruned_fields));
+  CHECK(facts.pruned_fields.empty());
+}
+
+TEST_CASE("the Go finalizer is dropped, and no other") {
+  const Json object = HttpScaledObject("a", R"({"metadata": {
+      "deletionTimestamp": "2026-01-02T00:00:00Z",
+      "finalizers": ["httpscaledobject.http.keda.sh", "example.com/backup"]}})");
+  CHECK(ReconcileRoute(*RouteOf(object), {}, WallTime()).value().body.Dump() ==
+        R"({"metadata":{"finalizers":["example.com/backup"],"resourceVersion":"7"}})");
+}
+
+}  // namespace
+}  // namespace kedahttp::controller

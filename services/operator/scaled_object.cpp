@@ -1,0 +1,191 @@
+#include "operator/scaled_object.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kedahttp/base/text.h"
+#include "kedahttp/scaling/keda_names.h"
+#include "kedahttp/scaling/workload_id.h"
+
+namespace kedahttp::controller {
+namespace {
+
+// KEDA names its HPA "keda-hpa-<name>", which must fit in 63 characters.
+constexpr size_t kLongestScaledObjectName = 54;
+constexpr int kPollingSeconds = 15;
+// KEDA asks for new targets only when the ScaledObject's spec changes.
+constexpr std::string_view kHashKey = "specHash";
+
+ScaledObject::Strings ParseStrings(const Json& object) {
+  ScaledObject::Strings strings;
+  for (const auto& member : object.Members()) strings[member.first] = member.second.StringOr("");
+  return strings;
+}
+
+bool HasTriggerKey(const Json& spec, std::string_view key) {
+  const Json::Array& triggers = spec["triggers"].Items();
+  return std::any_of(triggers.begin(), triggers.end(),
+                     [key](const Json& trigger) { return !trigger["metadata"][key].IsNull(); });
+}
+
+/// The entries on which all members agree.
+ScaledObject::Strings CommonStrings(const Workload& workload,
+                                    ScaledObject::Strings api::Route::*field) {
+  ScaledObject::Strings common = (*workload.members.begin()->second).*field;
+  for (const auto& member : workload.members) {
+    const ScaledObject::Strings& next = (*member.second).*field;
+    std::erase_if(common, [&next](const auto& entry) {
+      const auto found = next.find(entry.first);
+      return found == next.end() || found->second != entry.second;
+    });
+  }
+  return common;
+}
+
+void CopyMetadata(const Workload& workload, ScaledObject& object) {
+  object.labels = CommonStrings(workload, &api::Route::labels);
+  object.annotations = CommonStrings(workload, &api::Route::annotations);
+  // These describe the object that they are on.
+  object.labels.erase("scaledobject.keda.sh/name");
+  object.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  object.annotations.erase(std::string(ScaledObject::kCopiedAnnotation));
+
+  Json copied;
+  for (const auto& label : object.labels) copied.At("labels").Append(label.first);
+  for (const auto& entry : object.annotations) copied.At("annotations").Append(entry.first);
+  if (!copied.IsNull()) {
+    object.annotations[std::string(ScaledObject::kCopiedAnnotation)] = copied.Dump();
+  }
+}
+
+std::string MetricsHash(const Workload& workload) {
+  std::string text;
+  for (const auto& member : workload.members) {
+    const api::ScalingMetric& metric = member.second->spec.scaling_metric;
+    text += fmt::format("{},", metric.concurrency_target.value_or(0));
+    if (metric.rate) {
+      text += fmt::format("{},{},{}", metric.rate->target, metric.rate->window.count(),
+                          metric.rate->granularity.count());
+    }
+    text += ';';
+  }
+  return fmt::format("{:016x}", StableHash(text));
+}
+
+scaling::WorkloadId WorkloadIdOf(const Workload& workload) {
+  const api::ScaleTargetRef& target = workload.target;
+  return scaling::WorkloadId::Of(workload.ns, target.ApiVersion(), target.Kind(), target.name);
+}
+
+Json TriggerFor(const Workload& workload, const std::string& scaler_address) {
+  const api::Route& first = *workload.members.begin()->second;
+  Json metadata;
+  metadata.At("scalerAddress") = scaler_address;
+  if (workload.members.size() > 1) {
+    metadata.At(scaling::kWorkloadKey) = WorkloadIdOf(workload).Reference();
+  } else if (first.kind == api::RouteKind::kInterceptorRoute) {
+    metadata.At(scaling::kInterceptorRouteKey) = first.name;
+  } else {
+    metadata.At(scaling::kHttpScaledObjectKey) = first.name;
+  }
+  metadata.At(kHashKey) = MetricsHash(workload);
+  return Json::Object{{"type", "external-push"}, {"metadata", std::move(metadata)}};
+}
+
+Json NumberOrNull(std::optional<int32_t> value) { return value ? Json(*value) : Json(); }
+Json TextOrNull(const std::string& value) { return value.empty() ? Json() : Json(value); }
+
+}  // namespace
+
+kube::Resource ScaledObjectResource() { return {"keda.sh/v1alpha1", "scaledobjects"}; }
+
+ScaledObject ScaledObject::Parse(const Json& object) {
+  const Json& metadata = object["metadata"];
+  ScaledObject parsed;
+  parsed.ns = metadata["namespace"].StringOr("");
+  parsed.name = metadata["name"].StringOr("");
+  parsed.uid = metadata["uid"].StringOr("");
+  parsed.version = metadata["resourceVersion"].StringOr("");
+  if (const auto deleted = metadata["deletionTimestamp"].AsString()) {
+    parsed.deleted_at = ParseTime(*deleted).value_or(WallTime());
+  }
+  parsed.labels = ParseStrings(metadata["labels"]);
+  parsed.annotations = ParseStrings(metadata["annotations"]);
+  parsed.owners = metadata["ownerReferences"].Items();
+  parsed.spec = object["spec"];
+
+  const Json& target = parsed.spec["scaleTargetRef"];
+  parsed.workload = api::WorkloadKey(parsed.ns, {std::string(target["apiVersion"].StringOr("")),
+                                                 std::string(target["kind"].StringOr("")),
+                                                 std::string(target["name"].StringOr(""))});
+  const int64_t original = object["status"]["originalReplicaCount"].AsInt().value_or(-1);
+  if (std::in_range<int32_t>(original) && original >= 0) {
+    parsed.original_replicas = static_cast<int32_t>(original);
+  }
+  return parsed;
+}
+
+bool ScaledObject::IsOurs() const {
+  return std::any_of(owners.begin(), owners.end(), [this](const Json& owner) {
+    const std::optional<api::RouteKind> kind = OwnerRouteKind(owner);
+    // Users may make a route the owner of a ScaledObject of their own, to have it collected.
+    const bool as_go_does =
+        kind == api::RouteKind::kHttpScaledObject && owner["controller"].AsBool().value_or(false);
+    return as_go_does || (kind && HasTriggerKey(spec, kHashKey));
+  });
+}
+
+bool ScaledObject::IsShared() const { return HasTriggerKey(spec, scaling::kWorkloadKey); }
+
+std::optional<api::RouteKind> OwnerRouteKind(const Json& reference) {
+  if (Split(reference["apiVersion"].StringOr("/"), '/').front() != api::kGroup) return std::nullopt;
+  for (const auto kind : {api::RouteKind::kHttpScaledObject, api::RouteKind::kInterceptorRoute}) {
+    if (reference["kind"].StringOr("") == api::KindName(kind)) return kind;
+  }
+  return std::nullopt;
+}
+
+std::string ScaledObjectName(const Workload& workload) {
+  if (workload.members.size() == 1) return workload.members.begin()->second->name;
+  const scaling::WorkloadId id = WorkloadIdOf(workload);
+  std::string name = id.kind == "Deployment" ? id.name : id.name + "-" + ToLower(id.kind);
+  if (id.group == "apps" && name.size() <= kLongestScaledObjectName) return name;
+
+  const std::string hash = fmt::format("-{:08x}", StableHash(id.Reference()) & 0xffffffffU);
+  name.resize(std::min(name.size(), kLongestScaledObjectName - hash.size()));
+  if (name.ends_with('.')) name.pop_back();
+  return name + hash;
+}
+
+ScaledObject ScaledObjectFor(const Workload& workload, const std::string& scaler_address) {
+  ScaledObject object;
+  object.ns = workload.ns;
+  object.name = ScaledObjectName(workload);
+  object.workload = workload.key;
+  CopyMetadata(workload, object);
+  for (const auto& member : workload.members) {
+    const api::Route& route = *member.second;
+    Json owner = Json::Object{{"apiVersion", api::ApiVersion(route.kind)},
+                              {"kind", api::KindName(route.kind)},
+                              {"name", route.name},
+                              {"uid", route.uid}};
+    if (workload.members.size() == 1) owner.At("controller") = true;
+    object.owners.push_back(std::move(owner));
+  }
+
+  const api::Autoscaling joined = JoinAutoscaling(workload);
+  Json& spec = object.spec;
+  spec.At("scaleTargetRef") = Json::Object{{"apiVersion", TextOrNull(joined.target.api_version)},
+                                           {"kind", TextOrNull(joined.target.kind)},
+                                           {"name", joined.target.name}};
+  spec.At("minReplicaCount") = NumberOrNull(joined.min_replicas);
+  spec.At("maxReplicaCount") = NumberOrNull(joined.max_replicas);
+  spec.At("cooldownPeriod") = NumberOrNull(joined.scaledown_seconds);
+  spec.At("initialCooldownPeriod") = NumberOrNull(joined.initial_cooldown_seconds);
+  spec.At("pollingInterval") = kPollingSeconds;
+  spec.At("advanced").At("restoreToOriginalReplicaCount") = true;
+  spec.At("triggers").Append(TriggerFor(workload, scaler_address));
+  return object;
+}
+
+}  // namespace kedahttp::controller

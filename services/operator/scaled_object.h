@@ -1,0 +1,58 @@
+// KEDA's ScaledObject: what we read of one, and the one that a workload should have.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kedahttp/base/json.h"
+#include "kedahttp/base/time.h"
+#include "kedahttp/kube/resource.h"
+#include "operator/workloads.h"
+
+namespace kedahttp::controller {
+
+kube::Resource ScaledObjectResource();
+
+struct ScaledObject {
+  using Strings = std::map<std::string, std::string>;
+
+  /// Lists the labels and annotations that came from routes, so that they can go with them while
+  /// those that others added stay.
+  static constexpr std::string_view kCopiedAnnotation = "http.keda.sh/copied-metadata";
+
+  static ScaledObject Parse(const Json& object);
+
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::string version;
+  std::optional<WallTime> deleted_at;
+  Strings labels;
+  Strings annotations;
+  /// `metadata.ownerReferences`.
+  Json::Array owners;
+  Json spec;
+  /// api::WorkloadKey of its target.
+  std::string workload;
+  /// The count that KEDA first saw.
+  std::optional<int32_t> original_replicas;
+
+  /// We or the Go operator made or adopted it.
+  [[nodiscard]] bool IsOurs() const;
+  /// It reports a workload's demand, not one route's metrics.
+  [[nodiscard]] bool IsShared() const;
+};
+
+/// The kind of route that an owner reference names, if it names one.
+std::optional<api::RouteKind> OwnerRouteKind(const Json& reference);
+
+/// The one member's name, or else one made from the workload's. Both need a member.
+std::string ScaledObjectName(const Workload& workload);
+/// Its `spec` has every field that we own, as null where it should be absent.
+ScaledObject ScaledObjectFor(const Workload& workload, const std::string& scaler_address);
+
+}  // namespace kedahttp::controller

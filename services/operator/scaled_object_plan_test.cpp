@@ -1,0 +1,167 @@
+#include "operator/scaled_object_plan.h"
+
+#include "kedahttp/testing/catch.h"
+#include "operator/test_routes.h"
+
+namespace kedahttp::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+ScaledObject WantedFor(std::initializer_list<Json> routes) {
+  RoutesOnly cluster;
+  for (const Json& route : routes) cluster.Put(route);
+  return ScaledObjectFor(cluster.Web(), "scaler.keda:9090");
+}
+
+/// The object as the API server stores it.
+Json Created(const ScaledObject& wanted) {
+  const ScaledObjectPlan plan = ReconcileScaledObject({.wanted = wanted}, WallTime());
+  REQUIRE(plan.write);
+  REQUIRE(plan.write->verb == Write::Verb::kCreate);
+  Json object = plan.write->body;
+  object.At("metadata").At("namespace") = wanted.ns;
+  return object;
+}
+
+/// Reconciles until nothing is left to do, and names the steps.
+std::string Converge(Json& object, ScaledObjectFacts facts) {
+  std::string steps;
+  while (steps.size() < 100) {
+    const ScaledObject existing = ScaledObject::Parse(object);
+    facts.existing = &existing;
+    const ScaledObjectPlan plan = ReconcileScaledObject(facts, WallTime());
+    if (plan.verdict && plan.verdict->problem) return steps + plan.verdict->problem->reason;
+    if (!plan.write) return steps + (plan.recheck_after ? "wait" : "rest");
+    if (plan.write->verb == Write::Verb::kDelete) return steps + "delete";
+    Merge(object, plan.write->body);
+    steps += "patch ";
+  }
+  return steps;
+}
+
+TEST_CASE("one route gets the Go add-on's ScaledObject") {
+  Json object = Created(WantedFor({HttpScaledObject("a", R"({
+      "metadata": {"labels": {"team": "x"}},
+      "spec": {"replicas": {"min": 0, "max": 4}, "scaledownPeriod": 30}})")}));
+  CHECK(object["metadata"]["name"].StringOr("") == "a");
+  CHECK(object["metadata"]["labels"].Dump() == R"({"team":"x"})");
+  CHECK(object["metadata"]["ownerReferences"] == JsonOf(R"([{"apiVersion": "http.keda.sh/v1alpha1",
+      "kind": "HTTPScaledObject", "name": "a", "uid": "old-a", "controller": true}])"));
+
+  Json trigger = object["spec"]["triggers"].Items().at(0);
+  trigger.At("metadata").Erase("specHash");
+  CHECK(trigger == JsonOf(R"({"type": "external-push",
+      "metadata": {"scalerAddress": "scaler.keda:9090", "httpScaledObject": "a"}})"));
+  object.At("spec").Erase("triggers");
+  CHECK(object["spec"] == JsonOf(R"({"scaleTargetRef": {"name": "web"}, "minReplicaCount": 0,
+      "maxReplicaCount": 4, "cooldownPeriod": 30, "pollingInterval": 15,
+      "advanced": {"restoreToOriginalReplicaCount": true}})"));
+}
+
+TEST_CASE("routes that share a workload share a ScaledObject named after it") {
+  const Json object = Created(WantedFor({HttpScaledObject("a"), InterceptorRoute("b")}));
+  CHECK(object["metadata"]["name"].StringOr("") == "web");
+  CHECK(object["metadata"]["ownerReferences"].Items().size() == 2);
+  CHECK(object["metadata"]["ownerReferences"].Items()[0]["controller"].IsNull());
+  CHECK(object["spec"]["triggers"].Items().at(0)["metadata"]["workload"].StringOr("") ==
+        "Deployment.apps/web");
+
+  Workload workload{.target = {"apps/v1", "StatefulSet", "db"}};
+  workload.members = {{{WallTime(), "a"}, nullptr}, {{WallTime(), "b"}, nullptr}};
+  CHECK(ScaledObjectName(workload) == "db-statefulset");
+  workload.target.name = std::string(60, 'x');
+  CHECK(ScaledObjectName(workload).size() == 54);
+}
+
+TEST_CASE("every edit is followed, and what others added stays") {
+  const ScaledObject first = WantedFor({HttpScaledObject("a", R"({
+      "metadata": {"labels": {"team": "x"}, "annotations": {"note": "y"}},
+      "spec": {"replicas": {"max": 4}}})")});
+  const Json kedas = JsonOf(R"({"metadata": {"labels": {"scaledobject.keda.sh/name": "a"},
+      "annotations": {"autoscaling.keda.sh/paused": "true"}},
+      "spec": {"advanced": {"horizontalPodAutoscalerConfig": {"name": "mine"}}}})");
+  Json object = Created(first);
+  Merge(object, kedas);
+  CHECK(Converge(object, {.wanted = first}) == "rest");
+
+  const Json triggers = object["spec"]["triggers"];
+  const ScaledObject second =
+      WantedFor({HttpScaledObject("a", R"({"spec": {"targetPendingRequests": 3}})")});
+  CHECK(Converge(object, {.wanted = second}) == "patch rest");
+  CHECK(object["spec"]["triggers"] != triggers);
+  Json expected = Created(second);
+  Merge(expected, kedas);
+  object.At("metadata").Erase("resourceVersion");
+  CHECK(object == expected);
+}
+
+TEST_CASE("a ScaledObject that is not ours is adopted only by the route of its name") {
+  struct Row {
+    ScaledObject wanted;
+    const char *target, *steps;
+  };
+  const std::vector<Row> rows = {
+      {WantedFor({HttpScaledObject("web")}), "api", "patch rest"},
+      {WantedFor({InterceptorRoute("web")}), "web", "patch rest"},
+      {WantedFor({InterceptorRoute("web")}), "api", "CreateError"},
+      {WantedFor({InterceptorRoute("a"), InterceptorRoute("b")}), "web", "OtherAutoscaler"},
+  };
+  for (const Row& row : rows) {
+    Json object = JsonOf(R"({"metadata": {"namespace": "shop", "name": "web"}})");
+    object.At("spec").At("scaleTargetRef").At("name") = row.target;
+    CHECK(Converge(object, {.wanted = row.wanted}) == row.steps);
+  }
+}
+
+TEST_CASE("no second ScaledObject is made for a workload") {
+  const ScaledObject wanted = WantedFor({HttpScaledObject("a")});
+  ScaledObject rival = GENERATE(ScaledObject(), WantedFor({HttpScaledObject("b")}));
+  if (GENERATE(false, true)) rival.deleted_at = WallTime();
+  const auto plan = ReconcileScaledObject({.wanted = wanted, .rival = &rival}, WallTime());
+  CHECK_FALSE(plan.write);
+  CHECK_FALSE(plan.verdict.value().ok());
+}
+
+TEST_CASE("a ScaledObject that is no longer wanted goes without harming its workload") {
+  const auto annotated = [](const std::string& name) {
+    Json route = HttpScaledObject("a");
+    route.At("metadata").At("annotations").At("httpscaledobject.keda.sh/" + name) = "true";
+    return ScaledObjectFacts::Owner{RouteOf(route)};
+  };
+  const ScaledObjectFacts::Owner plain{RouteOf(HttpScaledObject("a"))};
+  const ScaledObjectFacts::Owner skip = annotated("skip-scaledobject-creation");
+  struct Row {
+    ScaledObjectFacts facts;
+    const char* steps;
+    bool restores, ours;
+  };
+  const std::vector<Row> rows = {
+      {{.mode = Mode::kBuiltin, .owners = {plain}, .target_has_members = true},
+       "patch delete",
+       false,
+       true},
+      {{.owners = {plain}, .target_has_members = true}, "patch delete", false, true},
+      {{.owners = {skip}}, "delete", true, true},
+      {{.mode = Mode::kBuiltin, .owners = {skip}}, "patch delete", false, true},
+      {{.owners = {annotated("orphan-scaledobject")}}, "patch rest", true, false},
+      {{.owners = {{plain.route, false}}}, "rest", true, true},
+      {{}, "rest", true, true},
+  };
+  for (size_t i = 0; i < rows.size(); ++i) {
+    CAPTURE(i);
+    Json object = Created(WantedFor({HttpScaledObject("a")}));
+    CHECK(Converge(object, rows[i].facts) == rows[i].steps);
+    CHECK(object["spec"]["advanced"]["restoreToOriginalReplicaCount"].AsBool() == rows[i].restores);
+    CHECK(ScaledObject::Parse(object).IsOurs() == rows[i].ours);
+  }
+}
+
+TEST_CASE("a shared ScaledObject outlasts the first of two deletions") {
+  Json object = Created(WantedFor({HttpScaledObject("a"), HttpScaledObject("b")}));
+  CHECK(Converge(object, {.target_has_members = true, .target_left = 1s}) == "wait");
+  CHECK(Converge(object, {.target_has_members = true, .target_left = 1min}) == "patch delete");
+}
+
+}  // namespace
+}  // namespace kedahttp::controller

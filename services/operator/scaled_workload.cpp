@@ -1,0 +1,353 @@
+#include "operator/scaled_workload.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kedahttp::controller {
+namespace {
+
+using scaling::ReplicaReason;
+
+// How long /scale's word beats a watch that says otherwise, and serves for a decision without one.
+constexpr Duration kConfirmedFor = std::chrono::seconds(2);
+constexpr Duration kUnwatchedRereadPeriod = std::chrono::minutes(5);
+// Long enough for a standby to take over and give back what a dead leader owed.
+constexpr Duration kGiveBackWithin = std::chrono::minutes(1);
+constexpr Duration kBriefPause = std::chrono::milliseconds(250);
+constexpr size_t kMostRoutesTold = 8;
+
+/// The Event's reason, and the cause in words.
+std::pair<std::string, std::string> ExplainDecision(const scaling::ReplicaDecision& decision,
+                                                    const scaling::ReplicaPolicy& policy,
+                                                    int32_t current) {
+  const char* direction = decision.replicas > current ? "ScaledUp" : "ScaledDown";
+  const auto load = [&decision](Duration window) {
+    return fmt::format("the load of the last {} asks for {:.2f}", FormatDuration(window),
+                       decision.mean);
+  };
+  switch (decision.reason) {
+    case ReplicaReason::kWake:
+      return {"Woke", "a request came"};
+    case ReplicaReason::kSleep:
+      return {"Slept", "no request for " + FormatDuration(policy.scaledown_period)};
+    case ReplicaReason::kStartFailed:
+      return {"Slept", "no pod became ready within " + FormatDuration(policy.startup_deadline)};
+    case ReplicaReason::kBelowMinimum:
+      return {direction, "it was below replicas.min"};
+    case ReplicaReason::kAboveMaximum:
+      return {direction, "it was above replicas.max"};
+    case ReplicaReason::kPanicLoad:
+      return {direction, load(policy.panic_window)};
+    case ReplicaReason::kStableLoad:
+    case ReplicaReason::kUnchanged:
+      break;
+  }
+  return {direction, load(policy.stable_window)};
+}
+
+}  // namespace
+
+ScaledWorkload::ScaledWorkload(ScalingTools& tools, const Workload& workload)
+    : tools_(tools), key_(workload.key), ns_(workload.ns), timer_(tools.reads.loop()) {}
+
+void ScaledWorkload::OnRoutes(const Workload& workload) {
+  const MonoTime now = MonoClock::now();
+  if (target_.name.empty() || target_.ApiVersion() != workload.target.ApiVersion()) {
+    read_.Cancel();
+    const std::optional<kube::Resource> resource = WatchedResource(workload.target);
+    scale_path_ = resource ? resource->Path(ns_, workload.target.name, "scale") : "";
+  }
+  target_ = workload.target;
+  if (workload.recorded_replicas) original_ = workload.recorded_replicas;
+  departure_.reset();
+  if (workload.claims.empty()) departure_ = Departure{now, workload.left_by_deletion};
+
+  services_.clear();
+  for (const auto& member : workload.members) services_.insert(member.second->ServiceKey());
+  policy_.reset();
+  if (!workload.members.empty()) policy_ = PolicyFor(workload, WallClock::now(), now);
+  retry_at_ = now;
+  FeedDemand();
+  Step();
+}
+
+void ScaledWorkload::FeedDemand() {
+  const Demand* demand = tools_.demand.Find(key_);
+  if (demand == nullptr || !policy_) return decider_.LoseDemand();
+  const MonoTime now = MonoClock::now();
+  scaling::ReplicaDemand current = *demand;
+  current.idle = FromSeconds(ToSeconds(demand->idle) + ToSeconds(now - demand->heard_at));
+  decider_.Observe(current, *policy_, now);
+}
+
+void ScaledWorkload::OnDemand() {
+  FeedDemand();
+  const Demand* demand = tools_.demand.Find(key_);
+  // Someone else may have put it to sleep.
+  if (!watched_ && replicas_ > 0 && demand != nullptr && demand->waiting) confirmed_at_.reset();
+  Step();
+}
+
+void ScaledWorkload::OnEndpoints() {
+  if (watched_) return;
+  confirmed_at_.reset();
+  Step();
+}
+
+void ScaledWorkload::Step() {
+  next_step_.reset();
+  if (!Advance(MonoClock::now())) return tools_.on_finished(key_);
+  if (next_step_) {
+    timer_.At(*next_step_, [this] { Step(); });
+  } else {
+    timer_.Cancel();
+  }
+  ScalingReport report{CurrentVerdict(), original_};
+  if (report == report_) return;
+  report_ = std::move(report);
+  tools_.on_report(key_);
+}
+
+void ScaledWorkload::StepAt(MonoTime time) {
+  next_step_ = std::min(next_step_.value_or(time), time);
+}
+
+bool ScaledWorkload::Advance(MonoTime now) {
+  if (departure_) {
+    if (!original_ || now >= departure_->at + kGiveBackWithin) return false;
+    StepAt(departure_->at + kGiveBackWithin);
+  }
+  if (!tools_.context.may_write()) {
+    read_.Cancel();
+    write_.Cancel();
+    replicas_.reset();
+    confirmed_at_.reset();
+    // A standby keeps its watch warm, and sees there that the leader has given the count back.
+    const ReplicaWatcher::Sight sight = tools_.watcher.Look(target_, key_);
+    return !departure_ || sight.state != ReplicaWatcher::Sight::State::kFound ||
+           sight.counts.replicas != original_;
+  }
+  if (write_.active() || (!policy_ && !departure_)) return true;
+
+  if (!original_) original_ = tools_.scaled_objects.OriginalReplicas(key_);
+  if (!tools_.scaled_objects.VerdictFor(key_).ok()) return !departure_;
+  if (now < retry_at_) {
+    StepAt(retry_at_);
+    return !departure_ || !missing_;
+  }
+  if (!KnowsReplicas(now)) return !departure_ || !missing_;
+  if (!original_) original_ = replicas_;
+  if (departure_) return GiveBack(now);
+  FollowDecision(now);
+  return true;
+}
+
+bool ScaledWorkload::KnowsReplicas(MonoTime now) {
+  const ReplicaWatcher::Sight sight = tools_.watcher.Look(target_, key_);
+  watched_ = sight.state != ReplicaWatcher::Sight::State::kUnwatched;
+  Duration trusted_for = kConfirmedFor;
+  switch (sight.state) {
+    case ReplicaWatcher::Sight::State::kStarting:
+      return false;
+    case ReplicaWatcher::Sight::State::kMissing:
+      missing_ = true;
+      replicas_.reset();
+      confirmed_at_.reset();
+      // One that is made anew starts like one that was woken.
+      if (policy_) decider_.Decide(*policy_, {}, now);
+      return false;
+    case ReplicaWatcher::Sight::State::kFound:
+      missing_ = false;
+      ready_ = sight.counts.ready;
+      if (!confirmed_at_ || sight.counts.replicas == replicas_) {
+        confirmed_at_.reset();
+        replicas_ = sight.counts.replicas;
+        return true;
+      }
+      break;
+    case ReplicaWatcher::Sight::State::kUnwatched:
+      if (!tools_.context.endpoints.synced() && !tools_.context.endpoints.forbidden()) return false;
+      ready_ = ReadyEndpoints();
+      trusted_for = kUnwatchedRereadPeriod;
+      break;
+  }
+
+  if (confirmed_at_ && now < *confirmed_at_ + trusted_for) {
+    StepAt(*confirmed_at_ + trusted_for);
+    return true;
+  }
+  // A wake waits for no read.
+  if (replicas_ == 0 && decider_.active() && !scale_path_.empty()) return true;
+  if (!read_.active()) scale_path_.empty() ? FindKind() : ReadScale();
+  return false;
+}
+
+std::optional<int32_t> ScaledWorkload::ReadyEndpoints() const {
+  if (tools_.context.endpoints.forbidden()) return std::nullopt;
+  size_t ready = 0;
+  for (const std::string& service : services_) {
+    ready = std::max(ready, tools_.context.endpoints.Find(service)->ready);
+  }
+  return static_cast<int32_t>(ready);
+}
+
+void ScaledWorkload::FollowDecision(MonoTime now) {
+  const scaling::ReplicaDecision decision = decider_.Decide(*policy_, {*replicas_, ready_}, now);
+  if (decision.recheck_at) StepAt(*decision.recheck_at);
+  if (decision.replicas == *replicas_) {
+    problem_.reset();
+    backoff_.Reset();
+    return;
+  }
+  if (decision.replicas < *replicas_ && !tools_.demand.IsFresh(now)) {
+    return StepAt(now + kBriefPause);
+  }
+  auto words = ExplainDecision(decision, *policy_, *replicas_);
+  Apply({decision.replicas, std::move(words.first), std::move(words.second),
+         decision.reason == ReplicaReason::kWake},
+        now);
+}
+
+bool ScaledWorkload::GiveBack(MonoTime now) {
+  if (replicas_ == original_ || (replicas_ > original_ && !departure_->may_lower)) return false;
+  Apply({*original_, "Restored", "no route scales it any more"}, now);
+  return true;
+}
+
+void ScaledWorkload::Apply(const Change& change, MonoTime now) {
+  if (!change.is_wake) {
+    if (!watched_ && (!confirmed_at_ || now >= *confirmed_at_ + kConfirmedFor)) {
+      if (!read_.active()) ReadScale();
+      return;
+    }
+    if (!tools_.pace.TryTake(now)) {
+      return StepAt(now + kube::RandomBetween(kBriefPause, 4 * kBriefPause));
+    }
+  }
+  read_.Cancel();
+  Json patch;
+  patch.At("spec").At("replicas") = change.replicas;
+  const kube::Client& client = change.is_wake ? tools_.wakes : tools_.changes;
+  write_ = client.MergePatch(
+      scale_path_, patch, [this, change, before = *replicas_](const absl::StatusOr<Json>& scale) {
+        OnPatched(change, before, scale);
+      });
+}
+
+void ScaledWorkload::OnPatched(const Change& change, int32_t before,
+                               const absl::StatusOr<Json>& scale) {
+  tools_.tally.Count(scale.ok());
+  if (!scale.ok()) {
+    NoteFailure(scale.status());
+    return Step();
+  }
+  NoteScale(*scale);
+  Announce(change, before, *scale);
+  if (replicas_ != change.replicas) {
+    // Without a pause we would fight whatever changed our write.
+    problem_ = Problem{"ScaleFailed", fmt::format("{} was set to {} replicas, but has {}",
+                                                  Describe(), change.replicas, *replicas_)};
+    retry_at_ = MonoClock::now() + backoff_.Next();
+  }
+  Step();
+}
+
+void ScaledWorkload::FindKind() {
+  read_ = tools_.discovery.Find(
+      target_.ApiVersion(), target_.Kind(), [this](const absl::StatusOr<kube::KindInfo>& kind) {
+        if (kind.ok() && kind->scalable && kind->namespaced) {
+          scale_path_ = kind->resource.Path(ns_, target_.name, "scale");
+          return Step();
+        }
+        if (kind.ok() || absl::IsNotFound(kind.status())) {
+          problem_ = Problem{
+              "WorkloadNotScalable",
+              fmt::format("scaleTargetRef: kind {} of {} {}", Quote(target_.Kind()),
+                          Quote(target_.ApiVersion()),
+                          kind.ok() ? "has no /scale in a namespace" : "is not served here")};
+          retry_at_ = MonoClock::now() + backoff_.Next();
+        } else {
+          NoteFailure(kind.status());
+        }
+        Step();
+      });
+}
+
+void ScaledWorkload::ReadScale() {
+  read_ = tools_.reads.Get(scale_path_, [this](const absl::StatusOr<Json>& scale) {
+    scale.ok() ? NoteScale(*scale) : NoteFailure(scale.status());
+    Step();
+  });
+}
+
+void ScaledWorkload::NoteScale(const Json& scale) {
+  replicas_ = ReplicaCount(scale["spec"]["replicas"]);
+  confirmed_at_ = MonoClock::now();
+  missing_ = false;
+}
+
+void ScaledWorkload::NoteFailure(const absl::Status& failure) {
+  const MonoTime now = MonoClock::now();
+  retry_at_ = now + backoff_.Next();
+  // A write may have landed all the same.
+  confirmed_at_.reset();
+  if (!watched_) replicas_.reset();
+
+  if (absl::IsNotFound(failure)) {
+    missing_ = true;
+    if (WatchedResource(target_)) return;
+    // It may be the kind that has gone.
+    tools_.discovery.Forget(target_.ApiVersion());
+    scale_path_.clear();
+    problem_.reset();
+    return;
+  }
+  tools_.warnings.Warn(absl::StatusCodeToString(failure.code()),
+                       fmt::format("cannot scale {} in {}: {}", Describe(), ns_, Message(failure)),
+                       now);
+  tools_.warnings.Flush(now);
+  // An outage is not the route's fault, and its status could not be written either.
+  if (absl::IsUnavailable(failure) || absl::IsDeadlineExceeded(failure)) return;
+  problem_ = Problem{absl::IsPermissionDenied(failure) ? "MissingPermission" : "ScaleFailed",
+                     fmt::format("cannot scale {}: {}", Describe(), Message(failure))};
+}
+
+void ScaledWorkload::Announce(const Change& change, int32_t before, const Json& scale) {
+  const std::string message =
+      fmt::format("Scaled {} from {} to {}: {}", Describe(), before, *replicas_, change.cause);
+  Log(LogLevel::kInfo, message, {{"namespace", ns_}});
+  const auto record = [&](const kube::ObjectReference& object) {
+    tools_.events.Record(object, kube::EventType::kNormal, change.reason, message);
+  };
+  const Workload* workload = tools_.context.workloads.Find(key_);
+  if (workload == nullptr || workload->members.empty()) {
+    return record({target_.ApiVersion(), target_.Kind(), ns_, target_.name,
+                   std::string(scale["metadata"]["uid"].StringOr(""))});
+  }
+  size_t told = 0;
+  for (const auto& member : workload->members) {
+    if (++told > kMostRoutesTold) break;
+    const api::Route& route = *member.second;
+    record({std::string(api::ApiVersion(route.kind)), std::string(api::KindName(route.kind)),
+            route.ns, route.name, route.uid});
+  }
+}
+
+Verdict ScaledWorkload::CurrentVerdict() const {
+  if (!policy_) return {};
+  if (Verdict others = tools_.scaled_objects.VerdictFor(key_); !others.ok()) return others;
+  if (problem_ && (!missing_ || !watched_)) return {.problem = problem_};
+  if (missing_) {
+    return Verdict::Failed("WorkloadNotFound", fmt::format("scaleTargetRef: {} {} does not exist",
+                                                           target_.Kind(), Quote(target_.name)));
+  }
+  if (!replicas_) return Verdict::Pending();
+  if (decider_.start().failed()) {
+    return Verdict::Failed("StartupDeadlineExceeded",
+                           fmt::format("at its last start, {} had no ready pod within {}",
+                                       Describe(), FormatDuration(policy_->startup_deadline)));
+  }
+  return {};
+}
+
+}  // namespace kedahttp::controller

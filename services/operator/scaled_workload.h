@@ -1,0 +1,122 @@
+// One workload in mode builtin: keeps its count of replicas current, asks scaling::ReplicaDecider,
+// and writes the answer to /scale. It acts within the call that brings the news, with no queue, so
+// that a wake is one patch away from the scaler's message.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/kube/discovery.h"
+#include "kedahttp/kube/event_recorder.h"
+#include "kedahttp/kube/rate_limiter.h"
+#include "kedahttp/scaling/replicas.h"
+#include "operator/autoscaler.h"
+#include "operator/context.h"
+#include "operator/demand_stream.h"
+#include "operator/replica_watcher.h"
+#include "operator/scaled_object_keeper.h"
+
+namespace kedahttp::controller {
+
+/// Shared by all workloads.
+struct ScalingTools {
+  const Context& context;
+  const DemandStream& demand;
+  const ScaledObjectKeeper& scaled_objects;
+  ReplicaWatcher& watcher;
+  kube::Discovery& discovery;
+  kube::EventRecorder& events;
+  kube::Client reads;
+  kube::Client wakes;
+  /// For every other change. It has no limit: those wait for `pace` and are then decided afresh.
+  kube::Client changes;
+  kube::RateLimiter pace;
+  std::function<void(const std::string& workload)> on_report;
+  /// The workload has no route and nothing left to do. This destroys it.
+  std::function<void(std::string workload)> on_finished;
+  WriteTally tally;
+  LogThrottle warnings;
+};
+
+class ScaledWorkload {
+ public:
+  ScaledWorkload(ScalingTools& tools, const Workload& workload);
+
+  /// Each of these may end in `on_finished`.
+  void OnRoutes(const Workload& workload);
+  void OnDemand();
+  void OnEndpoints();
+  void Step();
+
+  [[nodiscard]] const ScalingReport& report() const { return report_; }
+
+ private:
+  /// The last route has gone, and the original count is owed.
+  struct Departure {
+    MonoTime at;
+    /// After an edit the workload may be in use, so it is only raised.
+    bool may_lower = false;
+  };
+
+  struct Change {
+    int32_t replicas = 0;
+    /// One CamelCase word, for the Event.
+    std::string reason;
+    std::string cause;
+    bool is_wake = false;
+  };
+
+  void FeedDemand();
+  /// False once there is nothing left to do, ever.
+  bool Advance(MonoTime now);
+  bool KnowsReplicas(MonoTime now);
+  [[nodiscard]] std::optional<int32_t> ReadyEndpoints() const;
+  void FollowDecision(MonoTime now);
+  bool GiveBack(MonoTime now);
+  void Apply(const Change& change, MonoTime now);
+  void StepAt(MonoTime time);
+
+  void FindKind();
+  void ReadScale();
+  void OnPatched(const Change& change, int32_t before, const absl::StatusOr<Json>& scale);
+  void NoteScale(const Json& scale);
+  void NoteFailure(const absl::Status& failure);
+  void Announce(const Change& change, int32_t before, const Json& scale);
+  [[nodiscard]] Verdict CurrentVerdict() const;
+  [[nodiscard]] std::string Describe() const { return target_.Kind() + " " + target_.name; }
+
+  ScalingTools& tools_;
+  const std::string key_;
+  const std::string ns_;
+  api::ScaleTargetRef target_;
+  std::string scale_path_;
+  /// Nothing while no route in effect scales it.
+  std::optional<scaling::ReplicaPolicy> policy_;
+  std::set<std::string> services_;
+  std::optional<Departure> departure_;
+  scaling::ReplicaDecider decider_;
+
+  std::optional<int32_t> replicas_;
+  std::optional<int32_t> ready_;
+  std::optional<int32_t> original_;
+  bool watched_ = false;
+  bool missing_ = false;
+  /// When /scale last told us `replicas_`. Nothing once the watch agrees, or it is in doubt.
+  std::optional<MonoTime> confirmed_at_;
+
+  std::optional<Problem> problem_;
+  ScalingReport report_{Verdict::Pending()};
+  kube::Backoff backoff_{std::chrono::milliseconds(50), std::chrono::seconds(5)};
+  MonoTime retry_at_;
+  std::optional<MonoTime> next_step_;
+  net::Timer timer_;
+  net::Call read_;
+  net::Call write_;
+};
+
+}  // namespace kedahttp::controller
