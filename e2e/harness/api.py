@@ -153,12 +153,14 @@ class Object:
     def path(self, subresource=None):
         return self.api.path(self.kind, self.namespace, self.name, subresource)
 
-    def get(self, subresource=None):
+    def read(self, subresource=None):
         return self.api.call("GET", self.path(subresource))
+
+    get = read  # But an interceptor's `get` sends a request through it.
 
     def exists(self):
         try:
-            return bool(self.get())
+            return bool(self.read())
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -175,11 +177,11 @@ class Object:
         return self.api.call("DELETE", self.path(), options)
 
     def status(self):
-        return self.get().get("status", {})
+        return self.read().get("status", {})
 
     def condition(self, kind="Ready"):
         """None until there is one that speaks of the current generation."""
-        current = self.get()
+        current = self.read()
         generation = current["metadata"].get("generation")
         for condition in current.get("status", {}).get("conditions", []):
             if condition["type"] == kind:

@@ -179,7 +179,7 @@ def replace_shared_pods(api):
 
 
 def finish(api):
-    if phases.run_file("manifests").exists():
+    if phases.run_file("manifests").exists() and phases.run_file("manifests").read_text():
         if local.inside():
             replace_shared_pods(api)  # Leaks are reported at exit.
         run_shared_operator(api, True)

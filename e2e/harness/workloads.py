@@ -70,14 +70,14 @@ class Workload(Object):
 
     def replicas(self):
         """How many are asked for."""
-        return self.get("scale")["spec"].get("replicas", 0)
+        return self.read("scale")["spec"].get("replicas", 0)
 
     def scale(self, replicas):
         self.patch({"spec": {"replicas": replicas}}, "scale")
         return self
 
     def pods(self):
-        self.selector = self.selector or self.get()["spec"]["selector"]["matchLabels"]
+        self.selector = self.selector or self.read()["spec"]["selector"]["matchLabels"]
         return [Pod(self.api, pod) for pod in self.api.list("Pod", self.namespace, self.selector)]
 
     def ready_pods(self):
