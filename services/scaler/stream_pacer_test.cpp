@@ -9,16 +9,16 @@ namespace kedahttp::scaler {
 namespace {
 
 TEST_CASE("a stream says a change at once, and repeats only true") {
-  // A character a second. States: ? unknown, - inactive, a active, w without an endpoint.
+  // A character a second. States: u unknown, - inactive, a active, w without an endpoint.
   struct Row {
     std::string states, said;
   };
   const Row row = GENERATE(values<Row>({
-      {"???-----------------", "   F                "},
+      {"uuu-----------------", "   F                "},
       {"-aaaaaaaaaaaaaaaaa--", "FT              T F "},
       {"wwwwwaaaaaaaaaaaaaaa", "T T T              T"},
       {"aaaaawwwaa-a        ", "T    T T  FT        "},
-      {"aa??aa              ", "T   T               "},
+      {"aauuaa              ", "T   T               "},
   }));
   CAPTURE(row.states);
 
