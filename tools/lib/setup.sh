@@ -1,0 +1,125 @@
+# shellcheck shell=bash
+# Installs and builds, for the scripts in tools/. Source it, then call, for example:
+#
+#   install_for build cluster
+#   build_preset release programs
+
+CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "$0" "$*" >&2
+  exit 1
+}
+
+# In "a|b" either will do, and the first that the distribution has is installed.
+packages_for() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build ccache mold pkgconf 'libcatch2-dev|catch2' libabsl-dev libfmt-dev \
+        libssl-dev libyaml-cpp-dev libnghttp2-dev rapidjson-dev zlib1g-dev libc-ares-dev libre2-dev \
+        libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+      # Debian 12's libboost-dev is too old.
+      boost_is_recent || echo 'libboost1.81-dev|libboost-dev'
+      ;;
+    cluster) echo python3 iproute2 nftables openssl util-linux procps curl ca-certificates ;;
+    pytest) echo python3-pytest ;;
+    e2e) echo python3-pytest python3-pytest-xdist python3-yaml python3-grpcio python3-protobuf ;;
+    # Versions of clang-format disagree, so one is preferred.
+    lint) echo git python3 'clang-format-14|clang-format' clang-tidy shellcheck black flake8 mypy yamllint ;;
+    bench) echo wrk ;;
+    *) die "no group of packages is named $1" ;;
+  esac
+}
+
+boost_is_recent() {
+  local version
+  version=$(sed -n 's/^#define BOOST_VERSION //p' /usr/include/boost/version.hpp 2>/dev/null) || true
+  ((${version:-0} >= 108100))
+}
+
+any_installed() {
+  local package
+  for package in ${1//|/ }; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] && return 0
+  done
+  return 1
+}
+
+first_available() {
+  local package
+  for package in ${1//|/ }; do
+    if [[ $(LC_ALL=C apt-cache policy "$package") =~ Candidate:\ [0-9] ]]; then
+      echo "$package"
+      return
+    fi
+  done
+  die "apt has no package $1; kedahttp needs Debian 12, Ubuntu 24.04 or later"
+}
+
+apt_as_root() {
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300
+    -o Acquire::Retries=3 "$@")
+  if ((EUID == 0)); then
+    "${command[@]}" >&2
+  else
+    sudo "${command[@]}" >&2
+  fi
+}
+
+# Installs those of the given packages that are missing.
+install_packages() {
+  local choice missing=() chosen=()
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian or Ubuntu. Going on as if it had the equivalents of: $*"
+    return
+  fi
+  for choice in "$@"; do
+    any_installed "$choice" || missing+=("$choice")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  say "Installing ${missing[*]}"
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "there is no sudo. As root, install: ${missing[*]}"
+  apt_as_root update || say "apt-get update failed; going on with the lists that apt has"
+  for choice in "${missing[@]}"; do
+    choice=$(first_available "$choice") || exit 1
+    chosen+=("$choice")
+  done
+  apt_as_root install -y --no-install-recommends "${chosen[@]}" || die "cannot install ${chosen[*]}"
+}
+
+# Installs what the groups of packages_for need.
+install_for() {
+  local group text list packages=()
+  for group in "$@"; do
+    text=$(packages_for "$group") || exit 1
+    read -r -d '' -a list <<<"$text" || true
+    packages+=("${list[@]}")
+  done
+  install_packages "${packages[@]}"
+  # An old libboost-dev that was already there has passed for the choice above.
+  if [[ " $* " == *" build "* ]] && command -v apt-get >/dev/null && ! boost_is_recent; then
+    install_packages libboost1.81-dev
+  fi
+}
+
+configure_preset() {
+  local options=() log
+  # A new warning of a compiler that we have not tried must not stop a user's build.
+  if [[ -z ${CI:-} && $("${CXX:-c++}" -dumpversion) != 12* ]]; then
+    options+=(-DKEDAHTTP_WERROR=OFF)
+  fi
+  log=$(cd "$CHECKOUT" && cmake --preset "$1" "${options[@]}" 2>&1) || die "$log"
+}
+
+# build_preset PRESET [TARGET...] builds into build/PRESET; everything, if no target is named.
+build_preset() {
+  local preset=$1
+  shift
+  say "Building build/$preset"
+  configure_preset "$preset"
+  ninja -C "$CHECKOUT/build/$preset" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@" >&2
+}
