@@ -103,6 +103,7 @@ class Informer::State {
     }
     DeleteUnlisted();
     version_ = version;
+    listed_ = MonoClock::now();
     Watch();
     Settle();
     OnFollowing();
@@ -204,6 +205,8 @@ class Informer::State {
 
   void Relist(const absl::Status& cause) {
     version_.clear();
+    // After an outage the pause is at its longest, and a second one would double the blind time.
+    if (absl::IsOutOfRange(cause) && MonoClock::now() - listed_ > kLongestPause) backoff_.Reset();
     OnFailure(cause);
   }
 
@@ -276,6 +279,7 @@ class Informer::State {
   uint64_t list_number_ = 0;
   std::vector<std::string> changed_on_earlier_pages_;
   std::optional<MonoTime> watch_opened_;
+  MonoTime listed_;
   MonoTime failing_since_;
   MonoTime next_settle_;
   bool warned_ = false;
