@@ -96,13 +96,15 @@ void DemandBoard::Tick(MonoTime now) {
     for (const auto& [key, slot] : slots_) moving_.insert(key);
   }
 
+  const bool lacks_answers = ledger_.TakeAnyLate();
   std::erase_if(moving_, [&](const std::string& key) {
     const auto found = slots_.find(key);
     if (found == slots_.end()) return true;
     Slot& slot = found->second;
     const Arrivals arrivals = ledger_.TakeArrivals(key);
-    if (slot.interceptor_route) slot.interceptor_route->meter.CountArrivals(arrivals, now);
-    if (slot.scaled_object) slot.scaled_object->meter.CountArrivals(arrivals, now);
+    for (std::optional<Object>* object : {&slot.interceptor_route, &slot.scaled_object}) {
+      if (*object) (*object)->meter.CountArrivals(arrivals, lacks_answers, now);
+    }
     return !Update(key, slot, now);
   });
   total_.Update(ledger_.ReadTotal(), complete_, now);

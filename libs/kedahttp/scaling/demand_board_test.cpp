@@ -154,6 +154,24 @@ TEST_CASE("a rate keeps a workload active for its window") {
   CHECK_FALSE(bench.App().active);
 }
 
+TEST_CASE("a rate does not sink while a silent interceptor's poll is timing out") {
+  BoardBench bench({BoardRoute("web", {.rate = api::RateMetric{.target = 1, .window = 5s}})});
+  for (int64_t requests = 0; requests < 100; requests += 5) {
+    bench.counts_of_b = {{"ns/web", {0, requests}}};
+    bench.Run(500ms);
+  }
+  REQUIRE(bench.App().replicas == 10);
+
+  for (int tick = 0; tick < 4; ++tick) {
+    bench.now += 500ms;
+    bench.ledger.OnPoll("a", {bench.now, bench.now});
+    bench.board.Tick(bench.now);
+  }
+  bench.counts_of_b.reset();
+  bench.Run(1min);
+  CHECK(bench.App().replicas == 10);
+}
+
 TEST_CASE("requests that were counted before the route was known are kept") {
   BoardBench bench({});
   bench.Run();

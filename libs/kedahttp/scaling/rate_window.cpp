@@ -26,7 +26,7 @@ void RateWindow::Begin(MonoTime now) {
 
 void RateWindow::Add(const Arrivals& arrivals) {
   if (arrivals.count == 0) return;
-  Begin(arrivals.from);
+  since_ = std::min(since_.value_or(arrivals.from), arrivals.from);
   if (!slots_.empty() &&
       arrivals.to - slots_.back().from <= 2 * (window_ / Duration::rep{kSlots})) {
     slots_.back() += arrivals;

@@ -36,9 +36,8 @@ class RateWindow {
   void Add(const Arrivals& arrivals);
 
   /// Over the window, or the part of it seen so far but one bucket at least. Forgets what is older.
+  /// Once it reads zero, it does until the next `Add`.
   double Read(MonoTime now);
-  /// As of the last `Read`: it reads zero until the next `Add`.
-  [[nodiscard]] bool empty() const { return slots_.empty(); }
 
  private:
   Duration window_;

@@ -44,7 +44,6 @@ TEST_CASE("a rate is the mean count per bucket, over the window or the part seen
   RateWindow window(row.window, row.granularity);
   const MonoTime end = FeedWindow(window, kWindowStart, row.traffic, 10);
   CHECK(window.Read(end + row.silence) == Approx(row.rate));
-  CHECK(window.empty() == (row.rate == 0));
 }
 
 TEST_CASE("silence before the first request counts, once it is known to be silence") {
@@ -56,6 +55,7 @@ TEST_CASE("silence before the first request counts, once it is known to be silen
 
 TEST_CASE("requests from a long gap between readings are spread over it") {
   RateWindow window(10s, 1s);
+  if (GENERATE(false, true)) window.Begin(kWindowStart + 99s);  // The route was learnt of late.
   window.Add({1000, kWindowStart, kWindowStart + 100s});
   CHECK(window.Read(kWindowStart + 100s) == Approx(10));
 }

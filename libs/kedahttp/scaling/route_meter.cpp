@@ -34,10 +34,10 @@ void RouteMeter::Configure(const api::ScalingMetric& spec, MonoTime now) {
   }
 }
 
-void RouteMeter::CountArrivals(const Arrivals& arrivals, MonoTime now) {
+void RouteMeter::CountArrivals(const Arrivals& arrivals, bool lacks_answers, MonoTime now) {
   if (!window_) return;
   window_->Add(arrivals);
-  rate_ = window_->Read(now);
+  rate_ = std::max(window_->Read(now), lacks_answers ? rate_ : 0);
 }
 
 void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
@@ -64,7 +64,7 @@ void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
              .has_basis = last_complete_.has_value(),
              .idle_since = traffic.busy ? std::nullopt : std::optional(idle_since_)};
   metrics_ = std::move(result.metrics);
-  at_rest_ = !is_recent && traffic.concurrency == 0 && (!window_ || window_->empty());
+  at_rest_ = !is_recent && traffic.concurrency == 0 && rate_ == 0;
 }
 
 }  // namespace kedahttp::scaling

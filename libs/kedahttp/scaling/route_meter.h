@@ -44,8 +44,9 @@ class RouteMeter {
   /// These three show at the next `Update`.
   void Configure(const api::ScalingMetric& spec, MonoTime now);
   void SetIdleSince(MonoTime time) { idle_since_ = time; }
-  /// Moves the rate window on. Call it when all interceptors have just been polled.
-  void CountArrivals(const Arrivals& arrivals, MonoTime now);
+  /// Moves the rate window on, after a round of polls. The rate does not fall on a round that
+  /// `lacks_answers`, or it would sink in the time that a silent interceptor takes to fail.
+  void CountArrivals(const Arrivals& arrivals, bool lacks_answers, MonoTime now);
 
   /// While readings are not `complete`, no value falls below the last one that was, and the route
   /// does not turn inactive.

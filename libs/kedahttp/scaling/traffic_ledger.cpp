@@ -37,6 +37,7 @@ void TrafficLedger::OnPoll(std::string_view address, const Poll& poll) {
   Pod& pod = found->second;
   pod.record.OnPoll(poll, touched_);
   pod.answering = true;
+  pod.heard = true;
   pod.unreachable = false;
   pod.lost_since.reset();
   Assess();
@@ -107,6 +108,14 @@ size_t TrafficLedger::CountReady() const {
 
 size_t TrafficLedger::CountUnreachable() const {
   return std::ranges::count_if(pods_, [](const auto& item) { return item.second.unreachable; });
+}
+
+bool TrafficLedger::TakeAnyLate() {
+  bool any_late = false;
+  for (auto& [address, pod] : pods_) {
+    any_late |= !std::exchange(pod.heard, false) && pod.ready && !pod.unreachable;
+  }
+  return any_late;
 }
 
 std::vector<std::string> TrafficLedger::TakeTouched() { return std::exchange(touched_, {}); }

@@ -50,6 +50,8 @@ class TrafficLedger {
   /// Some interceptor answers, and no ready one is out of reach.
   [[nodiscard]] bool complete() const { return complete_; }
 
+  /// Whether a ready interceptor has neither answered nor failed since the last call.
+  bool TakeAnyLate();
   /// The keys whose traffic polls may have changed since the last call. Some repeat.
   std::vector<std::string> TakeTouched();
   [[nodiscard]] Traffic Read(std::string_view key) const;
@@ -66,6 +68,7 @@ class TrafficLedger {
     /// traffic.
     bool unreachable = false;
     bool answering = false;
+    bool heard = false;
     /// Since when it is neither ready nor reachable.
     std::optional<MonoTime> lost_since;
     std::optional<MonoTime> unlisted_since;
