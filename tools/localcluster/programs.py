@@ -74,7 +74,7 @@ def find(name: str) -> Path | None:
 
 
 def install_from_conda(names: list[str]) -> None:
-    tool = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     if tool is None:
         return
     packages = sorted({source_of(name).conda_package for name in names})
