@@ -4,6 +4,7 @@ import collections
 import http.client
 import json
 import re
+import select
 import socket
 import struct
 import subprocess
@@ -99,6 +100,11 @@ class Connection:
         self.socket.sendall(data.encode("latin-1") if isinstance(data, str) else data)
         return self
 
+    def send_slowly(self, text):
+        for character in text:
+            self.send(character)
+            time.sleep(0.002)
+
     def send_head(self, host, target="/", *fields, method="GET"):
         return self.send(
             "\r\n".join([f"{method} {target} HTTP/1.1", f"Host: {host}", *fields, "\r\n"])
@@ -144,6 +150,12 @@ class Connection:
         response = self.read_head()
         bodiless = response.status < 200 or response.status in (204, 304)
         return response if bodiless else self.read_body(response)
+
+    def has_input(self):
+        """Without waiting. Use it only before the first read."""
+        poll = select.poll()
+        poll.register(self.socket, select.POLLIN)
+        return bool(poll.poll(0))
 
     def ended(self):
         """Waits for the peer's next move: true if it closes or resets, false if it sends more."""

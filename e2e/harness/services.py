@@ -133,6 +133,10 @@ class WarmApp:
     def connect(self):
         return self.interceptor.connect()
 
+    def seen(self, prefix):
+        """Other tests use the app too, so ask for a target that only yours has."""
+        return [request for request in self.app.seen() if request["target"].startswith(prefix)]
+
 
 def apply_manifests(api):
     """Installs kedahttp, unless another cluster has it already. Returns the objects."""
