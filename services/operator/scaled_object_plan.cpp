@@ -101,8 +101,10 @@ Write CreateScaledObject(const ScaledObject& wanted) {
 
 bool MayAdopt(const ScaledObject& wanted, const ScaledObject& existing) {
   if (existing.IsOurs()) return true;
-  if (wanted.IsShared())
+  if (wanted.IsShared()) {
+    // Only one of ours whose trigger was edited away: no user chose this name for adoption.
     return existing.workload == wanted.workload && !RouteOwnerIds(existing).empty();
+  }
   return OwnerRouteKind(wanted.owners.front()) == api::RouteKind::kHttpScaledObject ||
          existing.workload == wanted.workload;
 }

@@ -209,7 +209,10 @@ void ScaledWorkload::FollowDecision(MonoTime now) {
 }
 
 bool ScaledWorkload::GiveBack(MonoTime now) {
-  if (replicas_ == original_ || (replicas_ > original_ && !departure_->may_lower)) return false;
+  if (replicas_ == original_ || (replicas_ > original_ && !departure_->may_lower)) {
+    // Until the watch shows our write, a new route would take the old count for the original.
+    return watched_ && confirmed_at_.has_value();
+  }
   Apply({*original_, "Restored", "no route scales it any more"}, now);
   return true;
 }

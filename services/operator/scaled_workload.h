@@ -111,7 +111,7 @@ class ScaledWorkload {
 
   std::optional<Problem> problem_;
   ScalingReport report_{Verdict::Pending()};
-  kube::Backoff backoff_{std::chrono::milliseconds(50), std::chrono::seconds(5)};
+  kube::Backoff backoff_{std::chrono::milliseconds(50), std::chrono::seconds(3)};
   MonoTime retry_at_;
   std::optional<MonoTime> next_step_;
   net::Timer timer_;
