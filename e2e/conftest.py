@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption("--kubeconfig", help="test this cluster instead of the local one")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     if kubeconfig := config.getoption("--kubeconfig"):
         os.environ["KUBECONFIG"] = str(Path(kubeconfig).resolve())
@@ -27,6 +28,8 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="kedahttp-e2e-")
         config.add_cleanup(folder.cleanup)
         os.environ[phases.FOLDER_VARIABLE] = folder.name
+        # The default is named after the user, and inside the cluster everyone is root.
+        config.option.basetemp = config.option.basetemp or f"{folder.name}/tmp"
         config.pluginmanager.register(phases.Controller(config))
         if local.inside():
             config.pluginmanager.register(local.CrashCheck())
