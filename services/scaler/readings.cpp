@@ -1,5 +1,6 @@
 #include "scaler/readings.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -43,9 +44,16 @@ void Readings::OnObject(const api::RouteChange& change) {
   if (!after) return board_.RemoveRoute(change.kind, change.key, now);
 
   const bool is_same_object = before && before->uid == after->uid;
-  if (is_same_object && before->Usable() == after->Usable() && before->spec == after->spec) return;
+  if (is_same_object && before->Usable() == after->Usable() && before->spec == after->spec &&
+      before->status.awake_until == after->status.awake_until) {
+    return;
+  }
   if (!is_same_object) board_.RemoveRoute(change.kind, change.key, now);
-  board_.PutRoute(*after, now);
+  std::optional<MonoTime> awake_until;
+  if (const auto& until = after->status.awake_until; until && *until > WallClock::now()) {
+    awake_until = now + std::min<Duration>(*until - WallClock::now(), after->spec.startup_deadline);
+  }
+  board_.PutRoute(*after, now, awake_until);
 }
 
 void Readings::FollowInterceptors() {

@@ -32,7 +32,8 @@ DemandBoard::DemandBoard(TrafficLedger& ledger, MonoTime now)
   total_.Update({}, /*complete=*/false, now);
 }
 
-void DemandBoard::PutRoute(const api::Route& route, MonoTime now) {
+void DemandBoard::PutRoute(const api::Route& route, MonoTime now,
+                           std::optional<MonoTime> awake_until) {
   if (!route.Usable()) return RemoveRoute(route.kind, route.key, now);
 
   Slot& slot = slots_[route.key];
@@ -43,6 +44,7 @@ void DemandBoard::PutRoute(const api::Route& route, MonoTime now) {
     object =
         Object{.meter = RouteMeter(route.spec.scaling_metric, now), .asks_for_idle_time = !swept_};
   }
+  object->meter.SetAwakeUntil(awake_until);
   object->workload = WorkloadScaledBy(route);
   Join(route.key, slot, now);
   Update(route.key, slot, now);

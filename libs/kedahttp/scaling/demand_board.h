@@ -38,7 +38,8 @@ class DemandBoard {
   DemandBoard(TrafficLedger& ledger, MonoTime now);
 
   /// A route that is not usable counts as removed. Both take effect at once.
-  void PutRoute(const api::Route& route, MonoTime now);
+  /// `awake_until` is the time in the route's status, on the clock of `now`.
+  void PutRoute(const api::Route& route, MonoTime now, std::optional<MonoTime> awake_until = {});
   void RemoveRoute(api::RouteKind kind, const std::string& key, MonoTime now);
   /// For routes whose traffic rose between two ticks.
   void Raise(std::span<const std::string> keys, MonoTime now);

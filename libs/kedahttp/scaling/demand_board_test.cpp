@@ -84,6 +84,22 @@ TEST_CASE("a route wants its largest value over target, and is active while a re
   CHECK(result.active == row.active);
 }
 
+TEST_CASE("a start in progress keeps a route active towards KEDA") {
+  const api::Route route = BoardRoute("a", {4});
+  BoardBench bench({route});
+  bench.board.PutRoute(route, bench.now, bench.now + 2min);
+  bench.Run(119s);
+  CHECK(bench.App().recently_active);
+  CHECK_FALSE(bench.App().active);
+
+  SECTION("until it ends") {
+    bench.board.PutRoute(route, bench.now);
+    bench.Run(500ms);
+  }
+  SECTION("until its time is up") { bench.Run(1s); }
+  CHECK_FALSE(bench.App().recently_active);
+}
+
 TEST_CASE("a workload's reference reads back") {
   const WorkloadId id = GENERATE(WorkloadId::Of("ns", "apps/v1", "Deployment", "a.b"),
                                  WorkloadId::Of("ns", "v1", "ReplicationController", "web"),

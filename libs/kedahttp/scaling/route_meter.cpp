@@ -43,7 +43,8 @@ void RouteMeter::CountArrivals(const Arrivals& arrivals, bool lacks_answers, Mon
 void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
   last_request_ = traffic.busy ? now : std::max(last_request_, traffic.last_request);
   if (last_request_) idle_since_ = std::max(idle_since_, *last_request_);
-  const bool is_recent = last_request_ && now - *last_request_ < kStaysActive;
+  const bool is_recent =
+      (last_request_ && now - *last_request_ < kStaysActive) || awake_until_ > now;
 
   Measurements measured{.concurrency = traffic.concurrency, .rate = rate_, .busy = traffic.busy};
   if (complete) {

@@ -41,9 +41,11 @@ class RouteMeter {
   /// It is idle since `now`, until told otherwise.
   RouteMeter(const api::ScalingMetric& spec, MonoTime now);
 
-  /// These three show at the next `Update`.
+  /// These four show at the next `Update`.
   void Configure(const api::ScalingMetric& spec, MonoTime now);
   void SetIdleSince(MonoTime time) { idle_since_ = time; }
+  /// A start is in progress until then, so KEDA must not begin its cooldown.
+  void SetAwakeUntil(std::optional<MonoTime> time) { awake_until_ = time; }
   /// Moves the rate window on, after a round of polls. The rate does not fall on a round that
   /// `lacks_answers`, or it would sink in the time that a silent interceptor takes to fail.
   void CountArrivals(const Arrivals& arrivals, bool lacks_answers, MonoTime now);
@@ -63,6 +65,7 @@ class RouteMeter {
   double rate_ = 0;
   std::optional<Measurements> last_complete_;
   std::optional<MonoTime> last_request_;
+  std::optional<MonoTime> awake_until_;
   MonoTime idle_since_;
   std::vector<Metric> metrics_;
   Demand demand_;
