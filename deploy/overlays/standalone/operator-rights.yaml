@@ -12,14 +12,7 @@
     apiGroups: [apps]
     resources: [deployments, statefulsets]
     verbs: [list, watch]
-# To keep off a workload that has another autoscaler.
-- op: add
-  path: /rules/-
-  value:
-    apiGroups: [autoscaling]
-    resources: [horizontalpodautoscalers]
-    verbs: [list, watch]
-# To remove the ScaledObjects that mode keda left.
+# To remove the ScaledObjects that mode keda left, and keep off a workload that has another.
 - op: add
   path: /rules/-
   value:
