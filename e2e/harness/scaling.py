@@ -1,0 +1,66 @@
+"""What the tests of the operator share."""
+
+from harness.api import ApiError
+from harness.local import audited_writes
+from harness.waiting import eventually
+
+KEDA_MODE = {"KEDA_HTTP_AUTOSCALER": "keda"}
+BUILTIN_MODE = {"KEDA_HTTP_AUTOSCALER": "builtin"}
+
+
+def ready(route):
+    """The Ready condition of the current generation, as (status, reason), or None."""
+    condition = route.condition()
+    return condition and (condition["status"], condition["reason"])
+
+
+def wait_ready(*routes):
+    for route in routes:
+        eventually(lambda: ready(route), ("True", "Reconciled"))
+
+
+def wait_not_ready(route, reason):
+    """Returns the message."""
+    eventually(lambda: ready(route), ("False", reason))
+    return route.condition()["message"]
+
+
+def operator_writes(ns, operator):
+    """Its writes in `ns` apart from the Lease, in order: (verb, "resource/subresource", name)."""
+    writes = []
+    for event in audited_writes(ns.name, operator.user):
+        target = event["objectRef"]
+        resource = "/".join(filter(None, [target["resource"], target.get("subresource")]))
+        if resource != "leases":
+            writes.append((event["verb"], resource, target.get("name")))
+    return writes
+
+
+def schemaless_crd(group, version, kind, subresources):
+    plural = f"{kind.lower()}s"
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {
+        "name": version,
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": schema},
+        "subresources": subresources,
+    }
+    names = {"kind": kind, "plural": plural}
+    return {
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [served]},
+    }
+
+
+def install_stand_in_scaled_objects(api):
+    """A stand-in for KEDA's CRD, with no schema and no KEDA behind it."""
+    try:
+        crd = schemaless_crd("keda.sh", "v1alpha1", "ScaledObject", {"status": {}})
+        api.call("POST", api.path(crd["kind"]), {"apiVersion": "apiextensions.k8s.io/v1", **crd})
+    except ApiError as error:
+        if error.status != 409:
+            raise
+    eventually(lambda: api.list("ScaledObject") is not None)
+    return api.object("CustomResourceDefinition", "scaledobjects.keda.sh")

@@ -1,0 +1,154 @@
+"""The operator as a program: leadership, its metrics endpoint, and narrower CRDs."""
+
+import copy
+import signal
+import subprocess
+
+import pytest
+
+from harness import consistently, curl, eventually, fetch, parse_metrics
+from harness.scaling import operator_writes, wait_ready
+
+ELECTION = "KEDA_HTTP_OPERATOR_LEADER_ELECTION_"
+
+
+def leaders(operator):
+    pods = operator.ready_pods()
+    return [pod for pod in pods if operator.at(pod).metrics().sum("operator_leader")]
+
+
+def holder(ns):
+    return ns.object("Lease", "http-add-on.keda.sh").get()["spec"].get("holderIdentity", "")
+
+
+@pytest.mark.local
+def test_a_standby_takes_over_from_a_frozen_leader(install, ns):
+    times = {"LEASE_DURATION": "5s", "RENEW_DEADLINE": "4s", "RETRY_PERIOD": "500ms"}
+    env = {ELECTION + name: value for name, value in times.items()}
+    operator = install(operator={"replicas": 2, "env": env}).operator
+    app = ns.app(replicas=0)
+    route = ns.http_scaled_object(app, replicas={"min": 1})
+    eventually(app.replicas, 1)
+    eventually(lambda: route.status()["originalReplicas"], 0)
+    (leader,) = eventually(lambda: leaders(operator))
+    (standby,) = [pod for pod in operator.pods() if pod.name != leader.name]
+    assert operator.at(standby).metrics().sum("operator_writes_total") == 0
+    writes = operator.at(leader).metrics().sum("operator_writes_total")
+
+    leader.signal(signal.SIGSTOP)
+    try:
+        route.delete()
+        eventually(app.replicas, 0)
+    finally:
+        leader.signal(signal.SIGCONT)
+
+    wait_ready(ns.http_scaled_object(app, "next"))
+    assert [pod.name for pod in leaders(operator)] == [standby.name]
+    assert operator.at(leader).metrics().sum("operator_writes_total") == writes
+
+
+def test_sigterm_releases_the_lease(install, ns):
+    operator = install("operator").operator
+    eventually(lambda: holder(ns))
+    assert fetch(operator.address("probes"), "/healthz").status == 200
+    operator.stop()
+    assert holder(ns) == ""
+
+
+def token_of(ns, name):
+    account = ns.apply({"kind": "ServiceAccount", "metadata": {"name": name}})
+    return ns.api.call("POST", account.path("token"), {"spec": {}})["status"]["token"]
+
+
+def bind(ns, account, role):
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
+    ns.apply_cluster_wide(
+        {
+            "kind": "ClusterRoleBinding",
+            "metadata": {"name": f"{ns.name}-{account}"},
+            "roleRef": role,
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": ns.name}],
+        }
+    )
+
+
+def test_metrics_need_an_allowed_token(install, ns):
+    operator = install(operator={"args": ["--metrics-secure", "--metrics-auth"]}).operator
+    url = "https://{}:{}/metrics".format(*operator.address("metrics-https"))
+
+    def scrape(token=None):
+        header = [f"-HAuthorization: Bearer {token}"] if token else []
+        text = curl("--insecure", "-w%{http_code}", *header, url).stdout.decode()
+        return int(text[-3:]), text[:-3]
+
+    reader, stranger = token_of(ns, "reader"), token_of(ns, "stranger")
+    assert scrape()[0] == 401
+    assert scrape(reader)[0] == 500, "the operator may not ask yet"
+    bind(ns, operator.name, "system:auth-delegator")
+    rules = [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]
+    ns.apply_cluster_wide({"kind": "ClusterRole", "metadata": {"name": ns.name}, "rules": rules})
+    bind(ns, "reader", ns.name)
+
+    eventually(lambda: scrape(reader)[0], 200)
+    assert parse_metrics(scrape(reader)[1]).series("operator_leader")
+    assert scrape(stranger)[0] == 403
+    assert scrape("made-up")[0] == 401
+    with pytest.raises(ConnectionRefusedError):
+        operator.metrics()
+
+
+def test_metrics_use_the_mounted_certificate(install, ns, tmp_path):
+    certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=op"
+    names = ["-addext", "subjectAltName=DNS:operator.test", "-out", certificate, "-keyout", key]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    files = {file.name: file.read_text() for file in (certificate, key)}
+    ns.apply({"kind": "Secret", "metadata": {"name": "tls"}, "stringData": files})
+    settings = {
+        "args": ["--metrics-secure", "--metrics-cert-dir=/certs"],
+        "volumes": {"/certs": {"secret": {"secretName": "tls"}}},
+    }
+    pod = install(operator=settings).operator.pod
+
+    resolve = ["--resolve", f"operator.test:8443:{pod.ip}"]
+    answer = curl("--cacert", certificate, *resolve, "https://operator.test:8443/metrics")
+    assert parse_metrics(answer.stdout.decode()).series("operator_routes") == [({}, 0)]
+
+
+def narrow(ns, name, change):
+    """Changes a CRD's one version until the test ends."""
+    crd = ns.api.object("CustomResourceDefinition", f"{name}.http.keda.sh")
+    versions = crd.get()["spec"]["versions"]
+    ns.cleanups.callback(crd.edit, versions=versions)
+    narrowed = copy.deepcopy(versions)
+    change(narrowed[0])
+    crd.edit(versions=narrowed)
+
+
+def prune_our_status(version):
+    fields = version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]
+    del fields["originalReplicas"], fields["awakeUntil"]
+
+
+@pytest.mark.local
+@pytest.mark.exclusive
+def test_one_crd_with_the_go_status_is_enough(install, ns):
+    ns.cleanups.callback(eventually, lambda: ns.list("InterceptorRoute") == [])
+    narrow(ns, "interceptorroutes", lambda version: version.update(served=False))
+    narrow(ns, "httpscaledobjects", prune_our_status)
+    app = ns.app(replicas=0)
+    route = ns.http_scaled_object(app)
+    probe = {"status": {"originalReplicas": 9}}
+    eventually(lambda: "originalReplicas" not in route.patch(probe, "status").get("status", {}))
+    operator = install("operator").operator
+
+    wait_ready(route)
+    route.patch({"metadata": {"labels": {"touched": "yes"}}})
+    once = [("patch", "httpscaledobjects/status", "app")]
+    eventually(lambda: operator_writes(ns, operator), once)
+    consistently(lambda: operator_writes(ns, operator), once, seconds=2, every=2)
+
+    route.edit(replicas={"min": 1})
+    eventually(app.replicas, 1)
+    route.delete()
+    eventually(app.replicas, 0)
