@@ -163,7 +163,7 @@ def test_the_limit_on_held_requests_spares_running_apps(install, ns):
     wait_for_held(interceptor, route, 3)
 
     refused = interceptor.get(route.host)
-    assert refused.status == 503 and refused.headers["X-KEDA-HTTP-Error"]
+    assert (refused.status, refused.headers["X-KEDA-HTTP-Error"]) == (503, "waiting-room-full")
     assert interceptor.get(running.host).status == 200
 
     held.pop().close()

@@ -46,6 +46,7 @@ BAD_HEADS = {
     "chunked on two lines": (400, f"{POST}{'Transfer-Encoding: chunked|' * 2}|0||"),
     "chunked with parameter": (400, f"{POST}Transfer-Encoding: chunked;x||0||"),
     "chunks in HTTP/1.0": (400, "POST PATH HTTP/1.0|Host: HOST|Transfer-Encoding: chunked||0||"),
+    "unknown version": (505, "GET PATH HTTP/3.0|Host: HOST||"),
     "unknown coding": (501, f"{POST}Transfer-Encoding: rot13, chunked||0||"),
     "long target": (414, f"GET PATH/{'a' * 70000} HTTP/1.1|Host: HOST||"),
     "long field": (431, f"{GET}X-A: {'a' * 70000}||"),
@@ -102,7 +103,7 @@ def test_a_bad_head_is_refused_and_reaches_no_app(warm, name):
 
 def test_connect_is_refused(warm):
     request = "CONNECT HOST:80 HTTP/1.1|Host: HOST:80||"
-    assert send_and_expect_refusal(warm, request, [400, 405, 501]) == []
+    assert send_and_expect_refusal(warm, request, [405]) == []
 
 
 @pytest.mark.parametrize("name", BAD_CHUNKS)
@@ -116,13 +117,14 @@ def test_a_bad_chunk_is_refused_and_the_app_gets_no_whole_body(warm, name):
 def test_a_bad_response_becomes_502(warm, name):
     response = warm.get("/?then=hang&raw=" + quote(BAD_RESPONSES[name].replace("|", "\r\n")))
     assert (response.status, response.text.strip()) == (502, "Bad Gateway")
-    assert response.headers["X-KEDA-HTTP-Error"]
+    assert response.headers["X-KEDA-HTTP-Error"] == "upstream-malformed"
     assert warm.get().status == 200
 
 
 @pytest.mark.parametrize("query", ["then=close", "then=reset", "then=close&raw=HTTP/1.1+200+OK"])
 def test_an_app_that_hangs_up_without_a_head_gives_502(warm, query):
-    assert warm.get(f"/?{query}").status == 502
+    response = warm.get(f"/?{query}")
+    assert (response.status, response.headers["X-KEDA-HTTP-Error"]) == (502, "upstream-lost")
 
 
 @pytest.mark.parametrize(
@@ -179,4 +181,4 @@ def test_a_head_has_a_minute(warm):
         with pytest.raises(TimeoutError):
             client.socket.recv(1)
         answer = client.send("X-More: 1\r\n").socket.recv(12)
-    assert answer in (b"", b"HTTP/1.1 408")
+    assert answer == b"HTTP/1.1 408"

@@ -312,7 +312,7 @@ def test_an_unknown_host_gets_404_on_a_connection_that_lives_on(warm):
     with warm.connect() as client:
         response = client.send_head("nobody.test").read_response()
         assert (response.status, response.text.strip()) == (404, "Not Found")
-        assert response.headers["X-KEDA-HTTP-Error"]
+        assert response.headers["X-KEDA-HTTP-Error"] == "no-route"
         assert client.send_head("nobody.test", method="HEAD").read_head().status == 404
         assert_serves_on(client, warm)
 

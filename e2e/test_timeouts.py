@@ -10,23 +10,24 @@ from harness.clients import CutShort
 NEVER = "/?gate=never"
 
 
-def assert_times_out(interceptor, route, path, seconds, **options):
+def assert_times_out(interceptor, route, path, seconds, cause, **options):
     began = time.monotonic()
     response = interceptor.get(route.host, path, **options)
     assert (response.status, response.text.strip()) == (504, "Gateway Timeout")
-    assert response.headers["X-KEDA-HTTP-Error"]
+    assert response.headers["X-KEDA-HTTP-Error"] == f"{cause}-timeout"
     assert time.monotonic() - began > seconds * 0.9
     eventually(lambda: interceptor.counts(route)["Concurrency"], 0)
 
 
 def test_a_route_limits_the_wait(kedahttp, ns):
     app = ns.app(replicas=0, env={"READY_DELAY": 3600})
-    for route in (
-        ns.interceptor_route(app, "readiness", timeouts={"readiness": "500ms"}),
-        ns.interceptor_route(app, "request", timeouts={"request": "500ms"}),
-        ns.http_scaled_object(app, "old", timeouts={"conditionWait": "500ms"}),
+    for cause, route in (
+        ("readiness", ns.interceptor_route(app, "readiness", timeouts={"readiness": "500ms"})),
+        ("request", ns.interceptor_route(app, "request", timeouts={"request": "500ms"})),
+        ("readiness", ns.http_scaled_object(app, "old", timeouts={"conditionWait": "500ms"})),
     ):
-        assert_times_out(kedahttp.interceptor, kedahttp.interceptor.wait_for_route(route), "/", 0.5)
+        kedahttp.interceptor.wait_for_route(route)
+        assert_times_out(kedahttp.interceptor, route, "/", 0.5, cause)
 
 
 def test_a_route_limits_the_answer(kedahttp, ns):
@@ -37,9 +38,9 @@ def test_a_route_limits_the_answer(kedahttp, ns):
     for route in (head, whole):
         interceptor.wait_for_route(route, 1)
 
-    silent = [background(assert_times_out, interceptor, r, NEVER, 2) for r in (head, whole)]
-    for future in silent:
-        future.result()
+    silent = background(assert_times_out, interceptor, head, NEVER, 2, "response")
+    assert_times_out(interceptor, whole, NEVER, 2, "request")
+    silent.result()
     slow_body = background(interceptor.get, head.host, "/?events=3&every=1")
     with interceptor.connect() as client, pytest.raises((CutShort, ConnectionResetError)):
         client.send_head(whole.host, "/?events=2&step=never").read_response()
@@ -84,7 +85,7 @@ def test_a_global_timeout_holds_unless_a_route_lifts_it(install, ns, variables, 
 
     answer = background(interceptor.get, patient.host, "/?gate=late")
     eventually(lambda: interceptor.counts(patient)["Concurrency"], 1)
-    assert_times_out(interceptor, usual, "/?gate=late", 1)
+    assert_times_out(interceptor, usual, "/?gate=late", 1, field.removesuffix("Header"))
     app.scale(1).wait_ready().open_gate("late")
     assert answer.result().status == 200
 
@@ -94,4 +95,4 @@ def test_a_ready_pod_that_refuses_connections_is_tried_for_a_minute(kedahttp, ns
     app = ns.app(replicas=1)
     app.service.edit(ports=[{"name": "http", "port": 80, "targetPort": 81}])
     route = kedahttp.interceptor.wait_for_route(ns.interceptor_route(app), 1)
-    assert_times_out(kedahttp.interceptor, route, "/", 60, timeout=120)
+    assert_times_out(kedahttp.interceptor, route, "/", 60, "connect", timeout=120)
