@@ -25,7 +25,7 @@ def is_script(path: Path, interpreter: bytes) -> bool:
 
 
 def is_test(path: Path) -> bool:
-    return path.name.startswith("test_") or path.name.endswith("_test.py")
+    return path.name.startswith("test_")
 
 
 def commands(fix: bool) -> dict[str, list[str]]:

@@ -117,7 +117,6 @@ struct Socket::State : std::enable_shared_from_this<State> {
 
 Socket::Socket(Loop& loop) : state_(std::make_shared<State>(loop)) {}
 
-// NOLINTNEXTLINE(bugprone-exception-escape): cancelling a resolver fails only without memory.
 Socket::~Socket() {
   error_code ignored;
   state_->socket.close(ignored);

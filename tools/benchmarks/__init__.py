@@ -1,0 +1,1 @@
+"""What tools/bench measures. docs/performance.md has the method."""

@@ -1,0 +1,105 @@
+"""The command line of tools/bench. Each benchmark runs in a new cluster of its own."""
+
+import argparse
+import dataclasses
+import http.client
+import json
+import os
+import pickle
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from benchmarks import cluster, proxy, report, wake
+from benchmarks.report import BenchError, Result
+from localcluster import host, layout
+
+BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]] = {
+    "proxy": lambda api, options: proxy.run(api, options.rounds, options.seconds),
+    "wake": lambda api, options: wake.run(api, options.wakes),
+}
+MISSED_TARGET = 3
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 1000")
+    return int(text)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench",
+        description="Benchmarks beside their peers, in one run. See docs/performance.md.",
+        epilog=f"Exits with {MISSED_TARGET} if a target is missed. With KEDAHTTP_BIN set, it "
+        "measures the binaries there and builds nothing.",
+    )
+    parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
+    parser.add_argument("--rounds", type=count, default=9, help="of proxy (default: %(default)s)")
+    parser.add_argument("--seconds", type=count, default=5, help="a round (default: %(default)s)")
+    parser.add_argument("--wakes", type=count, default=50, help="of wake (default: %(default)s)")
+    parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--inside", choices=BENCHMARKS, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def machine() -> dict[str, Any]:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return {
+        "cpu": model[1] if model else platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "kernel": platform.release(),
+        "binaries": os.path.relpath(layout.binaries_folder()),
+    }
+
+
+def run_inside(options: argparse.Namespace) -> int:
+    api = cluster.Api()
+    cluster.install(api)
+    pickle.dump(BENCHMARKS[options.inside](api, options), sys.stdout.buffer)
+    return 0
+
+
+def run_in_new_cluster(name: str) -> list[Result]:
+    state = layout.State.chosen("cluster-bench")
+    cluster.progress(f"Starting a cluster for {name}, with its logs in {state.logs}")
+    command = [sys.executable, "-m", "benchmarks.cli", f"--inside={name}", *sys.argv[1:]]
+    with host.temporary(state):
+        done = subprocess.run(host.entering(state, command), stdout=subprocess.PIPE)
+    if done.returncode != 0:
+        raise BenchError(f"{name} did not finish")
+    return list(pickle.loads(done.stdout))
+
+
+def run(options: argparse.Namespace) -> int:
+    names = [options.name] if options.name else list(BENCHMARKS)
+    results = [result for name in names for result in run_in_new_cluster(name)]
+    if options.json:
+        listed = [dataclasses.asdict(result) for result in results]
+        print(json.dumps({"machine": machine(), "results": listed}, indent=2))
+    else:
+        print(report.show(machine(), results))
+    met = all(target.met for result in results for target in result.targets)
+    return 0 if met else MISSED_TARGET
+
+
+def main() -> int:
+    options = parse()
+    if options.check_arguments:
+        return 0
+    try:
+        return run_inside(options) if options.inside else run(options)
+    except (BenchError, layout.ClusterError, OSError, http.client.HTTPException) as error:
+        print(f"tools/bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,167 @@
+"""The few things that benchmarks do in the local cluster."""
+
+import http.client
+import json
+import os
+import ssl
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from benchmarks.report import BenchError
+from localcluster import layout
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+NAMESPACE = "bench"
+INTERCEPTOR = "keda-add-ons-http-interceptor"
+PATIENCE = 120
+MERGE_PATCH = "application/merge-patch+json"
+GROUPS = {
+    "configmaps": "api/v1",
+    "deployments": "apis/apps/v1",
+    "endpointslices": "apis/discovery.k8s.io/v1",
+    "interceptorroutes": "apis/http.keda.sh/v1beta1",
+    "pods": "api/v1",
+    "services": "api/v1",
+}
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def wait_for(what: str, probe: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + PATIENCE
+    while not (found := probe()):
+        if time.monotonic() > deadline:
+            raise BenchError(f"waited {PATIENCE} s in vain for {what}")
+        time.sleep(0.2)
+    return found
+
+
+def kubectl(*arguments: str) -> None:
+    done = subprocess.run(["kubectl", *arguments], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise BenchError(f"kubectl {arguments[0]}: {done.stderr}")
+
+
+def path_of(plural: str, name: str = "", namespace: str = NAMESPACE) -> str:
+    return f"/{GROUPS[plural]}/namespaces/{namespace}/{plural}/{name}".rstrip("/")
+
+
+def host_of(route: str) -> str:
+    return f"{route}.bench.example"
+
+
+def fetch(address: str, port: int, path: str, host: str = "bench") -> tuple[int, bytes]:
+    connection = http.client.HTTPConnection(address, port, timeout=30)
+    try:
+        connection.request("GET", path, headers={"Host": host})
+        response = connection.getresponse()
+        return response.status, response.read()
+    finally:
+        connection.close()
+
+
+@dataclass(frozen=True)
+class Pod:
+    address: str
+    pid: int
+
+
+class Api:
+    def __init__(self) -> None:
+        config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+        self.token: str = config["users"][0]["user"]["token"]
+        self.tls = ssl.create_default_context(cafile=layout.RUNTIME / "ca.crt")
+
+    def connect(self) -> http.client.HTTPSConnection:
+        return http.client.HTTPSConnection(
+            layout.NODE_ADDRESS, layout.API_PORT, context=self.tls, timeout=PATIENCE
+        )
+
+    def open(self, method: str, path: str, body: Json | None = None) -> http.client.HTTPResponse:
+        connection = self.connect()
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json",
+            "Connection": "close",
+        }
+        connection.request(method, path, json.dumps(body).encode() if body else None, headers)
+        response = connection.getresponse()
+        if response.status >= 300:
+            raise BenchError(f"{method} {path}: {response.read().decode()}")
+        return response
+
+    def call(self, method: str, path: str, body: Json | None = None) -> Json:
+        with self.open(method, path, body) as response:
+            return dict(json.load(response))
+
+    def create(self, plural: str, name: str, labels: Json | None = None, **fields: Any) -> None:
+        metadata = {"name": name, "labels": labels or {}}
+        self.call("POST", path_of(plural), {"metadata": metadata, **fields})
+
+    def create_route(self, name: str, selector: Json | None, port: int, **spec: Any) -> None:
+        """An InterceptorRoute for host_of(name), and its Service."""
+        ports = [{"name": "http", "port": 80, "targetPort": port}]
+        self.create("services", name, spec={"selector": selector, "ports": ports})
+        spec["rules"] = [{"hosts": [host_of(name)]}]
+        spec["target"] = {"service": name, "port": 80}
+        spec["scalingMetric"] = {"concurrency": {"targetValue": 100}}
+        kind = {"apiVersion": "http.keda.sh/v1beta1", "kind": "InterceptorRoute"}
+        self.create("interceptorroutes", name, None, **kind, spec=spec)
+
+    def only_pod(self, selector: str, namespace: str = NAMESPACE) -> Pod:
+        """Waits until exactly one Pod matches, and is ready."""
+
+        def probe() -> Pod | None:
+            path = f"{path_of('pods', namespace=namespace)}?labelSelector={selector}"
+            pods = self.call("GET", path)["items"]
+            containers = pods[0]["status"].get("containerStatuses") if len(pods) == 1 else None
+            if not containers or not containers[0]["ready"]:
+                return None
+            pid = int(containers[0]["containerID"].removeprefix("localnode://"))
+            return Pod(pods[0]["status"]["podIP"], pid)
+
+        return wait_for(f"the Pod {selector}", probe)
+
+    def run_server(self, name: str, command: list[str], config: str, port: int) -> Pod:
+        """The Pod, labelled app=name, finds `config` in /config/file."""
+        self.create("configmaps", name, data={"file": config})
+        container = {
+            "name": name,
+            "image": command[0],
+            "args": command[1:],
+            "volumeMounts": [{"name": "config", "mountPath": "/config"}],
+            "readinessProbe": {"tcpSocket": {"port": port}},
+        }
+        spec = {
+            "containers": [container],
+            "volumes": [{"name": "config", "configMap": {"name": name}}],
+            "securityContext": {"runAsUser": 1000, "runAsGroup": 1000},
+            "automountServiceAccountToken": False,
+        }
+        self.create("pods", name, {"app": name}, spec=spec)
+        return self.only_pod(f"app={name}")
+
+    def interceptor(self) -> Pod:
+        return self.only_pod("app.kubernetes.io/instance=interceptor", "keda")
+
+
+def install(api: Api) -> None:
+    """kedahttp from the manifests that users apply, with one interceptor thread."""
+    progress("Installing kedahttp")
+    kubectl("apply", "--kustomize", str(layout.CHECKOUT / "deploy/overlays/standalone"))
+    settings = ["KEDA_HTTP_WORKERS=1", "KEDA_HTTP_SHUTDOWN_DELAY=0s"]
+    kubectl("set", "env", "--namespace=keda", f"deployment/{INTERCEPTOR}", *settings)
+    kubectl("rollout", "status", "--namespace=keda", f"--timeout={PATIENCE}s", "deployments")
+    api.interceptor()
+    kubectl("create", "namespace", NAMESPACE)
+    accounts = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts"
+    wait_for("the namespace", lambda: bool(api.call("GET", accounts)["items"]))

@@ -1,0 +1,47 @@
+"""CPU time, memory and placement of the cluster's processes, from its own /proc."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from benchmarks.report import BenchError
+from localcluster import layout
+
+
+def stat_fields(pid: int) -> list[str]:
+    """From the state on, since the name before it may hold anything."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def all_pids() -> list[int]:
+    if not layout.inside():
+        raise BenchError("only the processes of a local cluster may be moved or measured")
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def with_children(parent: int) -> list[int]:
+    family = [parent]
+    for pid in all_pids():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if int(stat_fields(pid)[1]) == parent:
+                family.append(pid)
+    return family
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    """User and system time, of every thread."""
+    ticks = sum(int(field) for pid in pids for field in stat_fields(pid)[11:13])
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mib(pids: list[int]) -> float:
+    """Of the largest: a sum would count twice the pages that a worker shares with its master."""
+    pages = max(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def pin(pids: list[int], cores: set[int]) -> None:
+    for pid in pids:
+        for task in Path(f"/proc/{pid}/task").glob("*"):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(task.name), cores)

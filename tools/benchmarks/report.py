@@ -1,0 +1,81 @@
+"""Results, and how they are printed."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+class BenchError(Exception):
+    """A run whose figures cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    median: float
+    lowest: float
+    highest: float
+    samples: list[float]
+
+    @staticmethod
+    def of(samples: Sequence[float]) -> "Spread":
+        return Spread(statistics.median(samples), min(samples), max(samples), list(samples))
+
+    def show(self, decimals: int) -> str:
+        median, low, high = (f"{x:,.{decimals}f}" for x in (self.median, self.lowest, self.highest))
+        return f"{median} ({low} to {high})"
+
+
+@dataclass
+class Target:
+    what: str
+    value: float
+    relation: Literal["at least", "under"]
+    limit: float
+    unit: str
+    met: bool = False
+
+    def __post_init__(self) -> None:
+        self.met = self.value < self.limit if self.relation == "under" else self.value >= self.limit
+
+    def show(self) -> str:
+        goal = f"target: {self.relation} {self.limit:g}{self.unit}"
+        return (
+            f"{self.what}: {self.value:.2f}{self.unit} ({goal}, {'met' if self.met else 'MISSED'})"
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    conditions: str
+    # By the name of the row, then of the column.
+    rows: dict[str, dict[str, Spread]]
+    targets: list[Target]
+
+
+# A column's heading and decimals.
+COLUMNS = {
+    "requests_per_cpu_second": ("requests/CPU-second", 0),
+    "requests_per_second": ("requests/s", 0),
+    "p50_ms": ("p50 ms", 2),
+    "p99_ms": ("p99 ms", 2),
+    "resident_mib": ("resident MiB", 1),
+    "milliseconds": ("ms", 2),
+}
+
+
+def show_result(result: Result) -> str:
+    columns = list(next(iter(result.rows.values())))
+    table = [["", *(COLUMNS[column][0] for column in columns)]]
+    for name, row in result.rows.items():
+        table.append([name, *(row[column].show(COLUMNS[column][1]) for column in columns)])
+    widths = [max(map(len, cells)) for cells in zip(*table)]
+    lines = [f"{result.name}: {result.conditions}", "Each cell: median (lowest to highest)", ""]
+    lines += ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+    return "\n".join([*lines, "", *(target.show() for target in result.targets)])
+
+
+def show(machine: dict[str, Any], results: list[Result]) -> str:
+    facts = "\n".join(f"{name}: {value}" for name, value in machine.items())
+    return "\n\n".join([facts, *map(show_result, results)])

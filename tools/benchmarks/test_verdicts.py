@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+from benchmarks import load, proxy
+from benchmarks.report import BenchError, Spread, Target
+
+
+def wrk_output(requests, **errors):
+    summary = {"requests": requests, "duration_us": 2_000_000, "p50_us": 500, "p99_us": 1500}
+    return "Running 2s test\n" + json.dumps({**summary, "errors": {"read": 0, **errors}})
+
+
+def test_a_round_with_an_error_or_no_request_gives_no_figure():
+    assert load.read_wrk(wrk_output(10)) == load.Load(10, 2, 0.5, 1.5)
+    for output in (wrk_output(10, status=1), wrk_output(10, timeout=1), wrk_output(0)):
+        with pytest.raises(BenchError):
+            load.read_wrk(output)
+
+
+def test_only_successes_count_in_the_metrics():
+    name = "interceptor_request_count_total"
+    lines = [f'{name}{{code="200",a="1"}} 5', f'{name}{{a="2",code="200"}} 1e+03']
+    lines += [f'{name}{{code="502"}} 7', 'other_total{code="200"} 9']
+    assert proxy.counted_successes("\n".join(lines).encode()) == 1005
+
+
+def test_the_interceptor_is_judged_by_the_better_peer_and_its_own_highest_memory():
+    def row(rates, memory):
+        return {"requests_per_cpu_second": Spread.of(rates), "resident_mib": Spread.of(memory)}
+
+    rows = {
+        proxy.OURS: row([80, 90, 500], [10, 10, 21]),
+        "slow": row([50, 50, 900], [1]),
+        "fast": row([100, 100, 100], [1]),
+    }
+    ratio, memory = proxy.judge(proxy.WORKLOADS[0], rows)
+    assert (ratio.value, ratio.met) == (0.9, False)
+    assert (memory.value, memory.met) == (21, False)
+
+
+def test_a_value_at_the_limit_is_at_least_it_but_not_under_it():
+    assert Target("a", 1, "at least", 1, "x").met
+    assert "MISSED" in Target("a", 3, "under", 3, "x").show()
