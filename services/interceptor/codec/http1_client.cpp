@@ -1,0 +1,134 @@
+#include "interceptor/codec/http1_client.h"
+
+namespace kedahttp::codec {
+
+Http1Client::Http1Client(Context& context, Host& host, std::unique_ptr<io::Channel> channel)
+    : Http1Stream(context), host_(host), idle_timer_(context.loop, [this] { End(); }) {
+  channel_ = std::move(channel);
+  channel_->HandTo(*this);
+  channel_->set_read_size(io::Channel::kLargeRead);
+  idle_timer_.After(context.limits.idle_upstream_timeout);
+}
+
+Stream* Http1Client::TryOpen() {
+  if (in_use_ || ended_) return nullptr;
+  in_use_ = true;
+  answered_ = false;
+  reading_ = sending_ = Progress::kHead;
+  sent_before_ = channel_->sent();
+  idle_timer_.Cancel();
+  return this;
+}
+
+void Http1Client::SendHead(const Head& head) {
+  is_head_ = head.method == "HEAD";
+  offered_upgrades_.assign(head.upgrade);
+  channel_->Write(head.method, " ", head.target, " HTTP/1.1\r\nHost: ", head.authority, "\r\n");
+  if (!head.upgrade.empty()) {
+    channel_->Write("Connection: Upgrade\r\n");
+  } else if (head.accepts_trailers) {
+    channel_->Write("TE: trailers\r\n");
+  }
+  Framing framing = Framing::kNone;
+  if (head.has_body) {
+    framing = head.length ? Framing::kLength : Framing::kChunks;
+  } else if (!head.length && (head.method == "POST" || head.method == "PUT")) {
+    channel_->Write("Content-Length: 0\r\n");
+  }
+  WriteFields(head, framing);
+  sending_ = head.has_body ? Progress::kBody : Progress::kDone;
+}
+
+size_t Http1Client::OnInput(std::string_view bytes) {
+  size_t taken = 0;
+  // Bytes that come before the request has left cannot be its answer.
+  const bool asked = channel_->sent() != sent_before_;
+  while (asked && events_ != nullptr && reading_ == Progress::kHead) {
+    answered_ = true;
+    const size_t step = ReadHead(bytes.substr(taken));
+    taken += step;
+    if (step == 0 || taken == bytes.size()) return taken;
+  }
+  if (asked && events_ != nullptr) {
+    taken += ReadBody(bytes.substr(taken));
+    if (events_ != nullptr && reading_ == Progress::kBody) return taken;
+  }
+  // Whatever follows a response would pass for the answer to someone else's request.
+  if (taken < bytes.size()) Abort();
+  return bytes.size();
+}
+
+size_t Http1Client::ReadHead(std::string_view bytes) {
+  if (!WorthParsing(bytes)) return 0;
+  Head& head = context_.head;
+  const ParsedHead parsed = ParseResponse(bytes, context_.limits.max_head_bytes, is_head_, head);
+  const bool switches = parsed.size != 0 && head.status == 101;
+  if (parsed.failure != Failure::kNone || (switches && !HasItem(offered_upgrades_, head.upgrade))) {
+    events_->OnLost(Loss::kMalformed);
+    return bytes.size();
+  }
+  if (parsed.size == 0) return 0;
+  parsed_bytes_ = 0;
+  reusable_ = reusable_ && !head.close && !switches;
+  if (switches) {
+    StartTunnel();
+  } else {
+    head.upgrade = {};
+    if (!head.informational()) ExpectBody(parsed.framing, head);
+  }
+  events_->OnHead(head);
+  return parsed.size;
+}
+
+void Http1Client::OnInputEnd(int error) {
+  if (error != 0 || !EndBodyAtClose()) Abort();
+}
+
+void Http1Client::OnHangUp(bool broken) {
+  if (broken && channel_->input_ended()) Abort();
+}
+
+void Http1Client::OnDrained() {
+  if (events_ != nullptr) events_->OnDrained();
+  if (!in_use_ && !reusable_) End();
+}
+
+void Http1Client::Close() {
+  events_ = nullptr;
+  in_use_ = false;
+  if (ended_) return;
+  const bool whole = reading_ == Progress::kDone && sending_ == Progress::kDone;
+  if (whole && in_tunnel() && channel_->unsent() != 0) {
+    return idle_timer_.After(context_.limits.closing_timeout);
+  }
+  if (!whole && in_tunnel()) channel_->Abort();
+  if (!whole || !reusable_ || channel_->unsent() != 0) return End();
+  channel_->SetPaused(false);
+  idle_timer_.After(context_.limits.idle_upstream_timeout);
+  host_.OnIdle(*this);
+}
+
+void Http1Client::Drain() {
+  reusable_ = false;
+  if (!in_use_) End();
+}
+
+void Http1Client::Abort() {
+  Loss loss = answered_ ? Loss::kCutShort : Loss::kUnanswered;
+  if (channel_->sent() == sent_before_) {
+    loss = Loss::kUnprocessed;
+    channel_->Abort();  // Closing would still try to send the request.
+  }
+  End();
+  if (events_ != nullptr) events_->OnLost(loss);
+}
+
+void Http1Client::End() {
+  if (std::exchange(ended_, true)) return;
+  idle_timer_.Cancel();
+  channel_->Close();
+  host_.OnClosed(*this);
+  context_.loop.DisposeLater(*this);
+}
+
+}  // namespace kedahttp::codec

@@ -1,0 +1,184 @@
+#include "interceptor/codec/http1_server.h"
+
+#include <array>
+
+namespace kedahttp::codec {
+
+void Http1Server::Serve(Context& context, ServerHost& host, UniqueFd socket,
+                        std::unique_ptr<io::TlsSession> tls, std::string address) {
+  auto* server = new Http1Server(context, host, {std::move(address), tls != nullptr});
+  io::Channel::Owner& owner = *server;
+  server->channel_ = std::make_unique<io::Channel>(
+      context.loop, std::move(socket), io::Channel::Start::kAccepted, std::move(tls), owner);
+  host.OnOpened(*server);
+}
+
+Http1Server::Http1Server(Context& context, ServerHost& host, ClientInfo client)
+    : Http1Stream(context),
+      host_(host),
+      client_(std::move(client)),
+      timer_(context.loop, [this] { OnTimeout(); }) {
+  timer_.After(context.limits.head_timeout);
+}
+
+size_t Http1Server::OnInput(std::string_view bytes) {
+  size_t taken = 0;
+  while (taken < bytes.size() && !channel_->paused()) {
+    if (state_ == State::kClosing || state_ == State::kEnded) return bytes.size();
+    size_t step = 0;
+    if (state_ != State::kServing) {
+      // A client that sends requests and reads no answers must not make us keep them.
+      if (channel_->congested()) channel_->SetPaused(true);
+      if (!channel_->paused()) step = ReadHead(bytes.substr(taken));
+    } else if (reading_ == Progress::kBody) {
+      step = ReadBody(bytes.substr(taken));
+    } else {
+      channel_->SetPaused(true);  // The next request waits its turn.
+    }
+    if (step == 0) break;
+    taken += step;
+  }
+  return taken;
+}
+
+size_t Http1Server::ReadHead(std::string_view bytes) {
+  const bool begins = parsed_bytes_ == 0;
+  if (!WorthParsing(bytes)) return 0;
+  Head& head = context_.head;
+  const ParsedHead parsed = ParseRequest(bytes, context_.limits.max_head_bytes, head);
+  if (parsed.failure != Failure::kNone) {
+    Refuse(parsed.failure);
+    return bytes.size();
+  }
+  if (parsed.size == 0) {
+    if (begins && state_ == State::kIdle) timer_.After(context_.limits.head_timeout);
+    return 0;
+  }
+  parsed_bytes_ = 0;
+  timer_.Cancel();
+  state_ = State::kServing;
+  sending_ = Progress::kHead;
+  is_http_1_0_ = parsed.is_http_1_0;
+  is_head_ = head.method == "HEAD";
+  client_closes_ = head.close;
+  keep_alive_ = !head.close;
+  client_.protocol = is_http_1_0_ ? "HTTP/1.0" : "HTTP/1.1";
+  ExpectBody(parsed.framing, head);
+  host_.OnRequest(*this, client_, head, Failure::kNone);
+  return parsed.size;
+}
+
+void Http1Server::Refuse(Failure failure) {
+  state_ = State::kServing;
+  sending_ = Progress::kHead;
+  is_head_ = context_.head.method == "HEAD";
+  keep_alive_ = client_closes_ = false;
+  client_.protocol = "HTTP/1.1";
+  context_.head.Clear();
+  host_.OnRequest(*this, client_, context_.head, failure);
+}
+
+void Http1Server::SendHead(const Head& head) {
+  if (head.status < 200 && is_http_1_0_) return;
+  const std::array<char, 4> code = {static_cast<char>('0' + head.status / 100),
+                                    static_cast<char>('0' + head.status / 10 % 10),
+                                    static_cast<char>('0' + head.status % 10), ' '};
+  channel_->Write("HTTP/1.1 ", std::string_view(code.data(), code.size()),
+                  head.reason.empty() ? ReasonPhrase(head.status) : head.reason, "\r\n");
+  if (head.informational()) return WriteFields(head, Framing::kNone);
+  if (head.status == 101) {
+    keep_alive_ = false;
+    channel_->Write("Connection: Upgrade\r\n");
+    WriteFields(head, Framing::kNone);
+    return StartTunnel();
+  }
+
+  Framing framing = Framing::kNone;
+  if (is_head_ || head.status == 204 || head.status == 304) {
+    framing = Framing::kNone;
+  } else if (!head.has_body) {
+    if (!head.length) channel_->Write("Content-Length: 0\r\n");
+  } else if (is_http_1_0_) {
+    framing = head.length ? Framing::kLength : Framing::kUntilClose;
+  } else {
+    framing = head.length ? Framing::kLength : Framing::kChunks;
+  }
+  if (head.close || context_.shutting_down || framing == Framing::kUntilClose) keep_alive_ = false;
+  if (!keep_alive_) channel_->Write("Connection: close\r\n");
+  if (keep_alive_ && is_http_1_0_) channel_->Write("Connection: keep-alive\r\n");
+  WriteFields(head, framing);
+  sending_ = head.has_body ? Progress::kBody : Progress::kDone;
+}
+
+void Http1Server::Close() {
+  events_ = nullptr;
+  if (state_ == State::kEnded) return;
+  channel_->SetPaused(false);
+  if (sending_ == Progress::kBody && sends_until_close()) {
+    channel_->Abort();
+    return End();
+  }
+  if (keep_alive_ && sending_ == Progress::kDone && reading_ == Progress::kDone) {
+    state_ = State::kIdle;
+    reading_ = Progress::kHead;
+    channel_->set_read_size(io::Channel::kSmallRead);
+    return timer_.After(draining_ ? context_.limits.drain_grace
+                                  : context_.limits.idle_client_timeout);
+  }
+  state_ = State::kClosing;
+  timer_.After(context_.limits.closing_timeout);
+  channel_->EndOutput();
+  // A tunnel's side may have been closed, and have drained, long ago.
+  if (channel_->input_ended() && channel_->unsent() == 0) End();
+}
+
+void Http1Server::OnDrained() {
+  if (events_ != nullptr) return events_->OnDrained();
+  if (state_ != State::kClosing) return channel_->SetPaused(false);
+  if (channel_->input_ended() || (client_closes_ && reading_ == Progress::kDone)) return End();
+  timer_.After(context_.limits.linger_timeout);
+}
+
+void Http1Server::OnInputEnd(int error) {
+  if (error != 0) return Abort();
+  if (EndBodyAtClose()) return;
+  if (events_ != nullptr || channel_->unsent() == 0) return Abort();
+  keep_alive_ = false;
+  sending_ = Progress::kDone;
+  Close();
+}
+
+// A half-close cannot be told from a hang-up, so as with nginx the client has left.
+void Http1Server::OnHangUp(bool broken) {
+  if (broken || (events_ != nullptr && !in_tunnel())) Abort();
+}
+
+void Http1Server::OnTimeout() {
+  if (state_ == State::kClosing || parsed_bytes_ == 0) return End();
+  context_.head.Clear();
+  Refuse(Failure::kHeadTimeout);
+}
+
+void Http1Server::Drain() {
+  draining_ = true;
+  if ((state_ == State::kNew || state_ == State::kIdle) && parsed_bytes_ == 0 &&
+      channel_->unsent() == 0) {
+    timer_.After(context_.limits.drain_grace);
+  }
+}
+
+void Http1Server::Abort() {
+  if (state_ == State::kServing && sending_ == Progress::kBody) channel_->Abort();
+  End();
+  if (events_ != nullptr) events_->OnLost(Loss::kCutShort);
+}
+
+void Http1Server::End() {
+  if (std::exchange(state_, State::kEnded) == State::kEnded) return;
+  timer_.Cancel();
+  channel_->Close();
+  host_.OnClosed(*this);
+  context_.loop.DisposeLater(*this);
+}
+
+}  // namespace kedahttp::codec

@@ -1,0 +1,136 @@
+// Where protocols meet. A codec turns bytes into the events of a stream, and takes the same back.
+//
+// A stream never raises an event from inside one of its own methods, so its user need not fear
+// re-entry. Views are valid only during the call that has them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "interceptor/codec/failure.h"
+#include "interceptor/codec/head.h"
+#include "interceptor/io/channel.h"
+#include "interceptor/io/event_loop.h"
+
+namespace kedahttp::codec {
+
+enum class Loss : uint8_t {
+  /// The server cannot have acted on the request.
+  kUnprocessed,
+  /// It may have, but no byte of a response came.
+  kUnanswered,
+  /// In the middle of a message, or by the peer's choice.
+  kCutShort,
+  /// The peer broke the protocol. A client can still be answered.
+  kMalformed,
+};
+
+class StreamEvents {
+ public:
+  virtual ~StreamEvents() = default;
+  /// A response's head, 1xx too, which may be changed. After a 101 both sides have bodies again,
+  /// and their ends are half-closes.
+  virtual void OnHead(Head& /*head*/) {}
+  virtual void OnBody(std::string_view bytes) = 0;
+  virtual void OnEnd(Fields trailers) = 0;
+  /// No longer congested.
+  virtual void OnDrained() = 0;
+  /// The last event. The stream must be closed now.
+  virtual void OnLost(Loss loss) = 0;
+};
+
+/// One request and its response, on one side of the proxy.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  void Listen(StreamEvents& events) { events_ = &events; }
+
+  virtual void SendHead(const Head& head) = 0;
+  /// Always takes the bytes. False: pause their source until OnDrained().
+  [[nodiscard]] virtual bool SendBody(std::string_view bytes) = 0;
+  virtual void SendEnd(Fields trailers) = 0;
+  /// Holds back body and end, and in time the peer.
+  virtual void SetPaused(bool paused) = 0;
+  /// The last call, and no event follows. A message that is not whole is seen to be cut short.
+  virtual void Close() = 0;
+
+ protected:
+  StreamEvents* events_ = nullptr;
+};
+
+/// Owns itself: it is made with `new`, and disposed of in the turn in which it ends.
+class Connection : public io::Disposable, public io::Link<Connection> {
+ public:
+  /// Takes no new requests, and ends after those that it has.
+  virtual void Drain() = 0;
+  /// Ends now. Its streams are lost.
+  virtual void Abort() = 0;
+
+  void Unlist() { io::Link<Connection>::unlink(); }
+};
+
+struct Limits {
+  size_t max_head_bytes = size_t{64} << 10;
+  Duration head_timeout = std::chrono::minutes(1);
+  /// Longer than any usual ingress keeps its own, so that it is the one to close.
+  Duration idle_client_timeout = std::chrono::minutes(75);
+  Duration idle_upstream_timeout = std::chrono::seconds(90);
+  /// For a client to take the end of its last response.
+  Duration closing_timeout = std::chrono::minutes(5);
+  /// For it to stop sending after that, so that a reset does not destroy the response.
+  Duration linger_timeout = std::chrono::seconds(5);
+  /// For a request that is already on its way when the drain begins.
+  Duration drain_grace = std::chrono::seconds(1);
+};
+
+/// What the connections of one worker share.
+struct Context {
+  io::EventLoop& loop;
+  Limits limits;
+  /// For the message that is being read.
+  Head head;
+  /// Responses ask clients to go elsewhere.
+  bool shutting_down = false;
+};
+
+struct ClientInfo {
+  std::string address;
+  bool tls = false;
+  /// "HTTP/1.1", for logs.
+  std::string_view protocol;
+};
+
+/// What connections from clients belong to.
+class ServerHost {
+ public:
+  virtual ~ServerHost() = default;
+  /// Listens to `stream` or closes it. With a `failure`, little of `head` may be set.
+  virtual void OnRequest(Stream& stream, const ClientInfo& client, const Head& head,
+                         Failure failure) = 0;
+  virtual void OnOpened(Connection& connection) = 0;
+  virtual void OnClosed(Connection& connection) = 0;
+};
+
+/// A connection to an upstream.
+class ClientConnection : public Connection {
+ public:
+  class Host {
+   public:
+    virtual ~Host() = default;
+    /// Its last stream has closed, and it can take another.
+    virtual void OnIdle(ClientConnection& connection) = 0;
+    virtual void OnClosed(ClientConnection& connection) = 0;
+  };
+
+  /// Null if it can take no more now.
+  virtual Stream* TryOpen() = 0;
+
+  /// For its host: since when it has had no stream.
+  MonoTime idle_since = io::kNever;
+};
+
+}  // namespace kedahttp::codec

@@ -1,0 +1,1 @@
+kedahttp_library(interceptor_io PUBLIC kedahttp::base Boost::headers PRIVATE OpenSSL::SSL)

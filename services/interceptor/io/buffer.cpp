@@ -1,0 +1,68 @@
+#include "interceptor/io/buffer.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <new>
+
+namespace kedahttp::io {
+namespace {
+
+constexpr size_t kSmallestBlock = 1024;
+constexpr size_t kMaxCachedBytes = size_t{8} << 20;
+
+/// Free blocks by size, a power of two.
+class BlockCache {
+ public:
+  BlockCache() = default;
+  BlockCache(const BlockCache&) = delete;
+  BlockCache& operator=(const BlockCache&) = delete;
+  ~BlockCache() {
+    for (FreeBlock* block : free_) {
+      while (block != nullptr) ::operator delete(std::exchange(block, block->next));
+    }
+  }
+
+  char* Take(size_t size) {
+    FreeBlock*& first = free_[std::countr_zero(size)];
+    if (first == nullptr) return static_cast<char*>(::operator new(size));
+    cached_bytes_ -= size;
+    return reinterpret_cast<char*>(std::exchange(first, first->next));
+  }
+
+  void Give(char* block, size_t size) {
+    if (cached_bytes_ + size > kMaxCachedBytes) return ::operator delete(block);
+    cached_bytes_ += size;
+    FreeBlock*& first = free_[std::countr_zero(size)];
+    first = new (block) FreeBlock{first};
+  }
+
+ private:
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+  std::array<FreeBlock*, 64> free_{};
+  size_t cached_bytes_ = 0;
+};
+
+thread_local BlockCache block_cache;
+
+}  // namespace
+
+void Buffer::Grow(size_t added) {
+  const size_t held = size();
+  const size_t capacity = std::bit_ceil(std::max(held + added, kSmallestBlock));
+  char* block = block_cache.Take(capacity);
+  if (held != 0) std::memcpy(block, begin_, held);
+  Clear();
+  block_ = begin_ = block;
+  end_ = block + held;
+  limit_ = block + capacity;
+}
+
+void Buffer::Release() {
+  block_cache.Give(block_, limit_ - block_);
+  block_ = begin_ = end_ = limit_ = nullptr;
+}
+
+}  // namespace kedahttp::io

@@ -1,0 +1,59 @@
+// A queue of bytes that holds memory only while it holds bytes. The memory comes from a cache of
+// the calling thread, so a steady flow allocates nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+namespace kedahttp::io {
+
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept
+      : block_(std::exchange(other.block_, nullptr)),
+        begin_(std::exchange(other.begin_, nullptr)),
+        end_(std::exchange(other.end_, nullptr)),
+        limit_(std::exchange(other.limit_, nullptr)) {}
+  Buffer& operator=(Buffer&&) = delete;
+  ~Buffer() { Clear(); }
+
+  [[nodiscard]] bool empty() const { return begin_ == end_; }
+  [[nodiscard]] size_t size() const { return end_ - begin_; }
+  [[nodiscard]] std::string_view view() const { return {begin_, size()}; }
+
+  /// Takes anything that converts to a view.
+  template <typename... Pieces>
+  void Append(const Pieces&... pieces) {
+    const size_t added = (std::string_view(pieces).size() + ...);
+    if (added > static_cast<size_t>(limit_ - end_)) Grow(added);
+    (Copy(pieces), ...);
+  }
+
+  void Consume(size_t count) {
+    begin_ += count;
+    if (empty()) Clear();
+  }
+
+  void Clear() {
+    if (block_ != nullptr) Release();
+  }
+
+ private:
+  void Copy(std::string_view piece) {
+    if (piece.empty()) return;
+    std::memcpy(end_, piece.data(), piece.size());
+    end_ += piece.size();
+  }
+  void Grow(size_t added);
+  void Release();
+
+  char* block_ = nullptr;
+  char* begin_ = nullptr;
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
+};
+
+}  // namespace kedahttp::io

@@ -1,0 +1,224 @@
+#include "interceptor/io/channel.h"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+namespace kedahttp::io {
+namespace {
+
+constexpr size_t kBulkBytes = size_t{16} << 10;
+constexpr int kMaxReadsInARow = 4;
+
+static_assert(EventLoop::kScratchBytes >= 2 * Channel::kLargeRead + TlsSession::kMaxCarriedBytes);
+
+}  // namespace
+
+Channel::Channel(EventLoop& loop, UniqueFd socket, Start start, std::unique_ptr<TlsSession> tls,
+                 Owner& owner)
+    : loop_(loop),
+      owner_(&owner),
+      socket_(std::move(socket)),
+      tls_(std::move(tls)),
+      connecting_(start == Start::kConnecting),
+      writable_(!connecting_) {
+  if (!loop_.Watch(socket_.get(), EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, *this)) {
+    NoteInputEnd(errno);
+    ScheduleFlush();
+  }
+}
+
+void Channel::HandTo(Owner& owner) {
+  owner_ = &owner;
+  paused_ = false;
+  owes_input_ = true;
+  ScheduleFlush();
+}
+
+void Channel::SetPaused(bool paused) {
+  if (std::exchange(paused_, paused) == paused) return;
+  if (!paused) owes_input_ = !input_.empty();
+  if (hung_up_ || end_seen_ || (!paused && (owes_input_ || readable_))) ScheduleFlush();
+}
+
+void Channel::OnEvents(uint32_t events) {
+  if (!open()) return;
+  if ((events & EPOLLERR) != 0) broken_ = true;
+  if ((events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0) hung_up_ = true;
+  if ((events & EPOLLIN) != 0 || hung_up_) readable_ = true;
+  if (!writable_ && (events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0) {
+    writable_ = true;
+    ScheduleFlush();
+  }
+  if (connecting_ && !FinishConnecting()) return;
+  Read();
+}
+
+bool Channel::FinishConnecting() {
+  if (!writable_) return false;
+  connecting_ = false;
+  if (broken_) {
+    int error = 0;
+    socklen_t size = sizeof error;
+    getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    NoteInputEnd(error != 0 ? error : ECONNRESET);
+  } else if (tls_) {
+    Decrypt({});
+  } else {
+    owner_->OnOpen();
+  }
+  return true;
+}
+
+void Channel::Run() {
+  if (readable_ || owes_input_ || end_seen_) Read();
+  if (open()) owner_->OnFlush();
+  if (open()) Flush();
+}
+
+void Channel::Read() {
+  for (int reads = 0; open() && !paused_ && !input_ended_;) {
+    if (std::exchange(owes_input_, false)) {
+      Offer({});
+    } else if (end_seen_) {
+      input_ended_ = true;
+      return owner_->OnInputEnd(end_error_);
+    } else if (!readable_) {
+      return;
+    } else if (reads++ == kMaxReadsInARow) {
+      return ScheduleFlush();
+    } else {
+      ReadOnce();
+    }
+  }
+  if (open() && (input_ended_ ? broken_ : hung_up_ || end_seen_)) owner_->OnHangUp(broken_);
+}
+
+void Channel::ReadOnce() {
+  char* const into = loop_.scratch().data();
+  const ssize_t count = recv(socket_.get(), into, read_size_, 0);
+  if (count < 0 && errno == EINTR) return;
+  if (count <= 0) {
+    readable_ = false;
+    // A failed send takes the socket's error, and leaves what looks like a clean end.
+    if (count == 0) return NoteInputEnd(broken_ ? ECONNRESET : 0);
+    if (errno != EAGAIN) NoteInputEnd(errno);
+    return;
+  }
+  // A short read has emptied the socket, which saves the call that would end in EAGAIN.
+  readable_ = count == read_size_ || hung_up_;
+  const std::string_view bytes(into, count);
+  Offer(tls_ ? Decrypt(bytes) : bytes);
+}
+
+std::string_view Channel::Decrypt(std::string_view cipher) {
+  const std::span<char> plain = loop_.scratch().subspan(kLargeRead);
+  const bool was_established = tls_->established();
+  const TlsSession::Decrypted result = tls_->Decrypt(cipher, plain, wire_);
+  if (!wire_.empty()) ScheduleFlush();
+  if (result.closed || result.failed) NoteInputEnd(result.failed ? EPROTO : 0);
+  if (!was_established && tls_->established() && !result.failed) owner_->OnOpen();
+  return {plain.data(), result.size};
+}
+
+void Channel::Offer(std::string_view fresh) {
+  if (!input_.empty() || paused_) {
+    input_.Append(fresh);
+    if (!paused_ && open()) input_.Consume(owner_->OnInput(input_.view()));
+  } else if (!fresh.empty() && open()) {
+    input_.Append(fresh.substr(owner_->OnInput(fresh)));
+  }
+}
+
+void Channel::NoteInputEnd(int error) {
+  if (std::exchange(end_seen_, true)) return;
+  end_error_ = error;
+}
+
+void Channel::WriteBulk(std::string_view bytes) {
+  if (bytes.size() < kBulkBytes) return Write(bytes);
+  if (tls_) {
+    Encrypt(bytes);
+    Send({});
+  } else {
+    wire_.Append(Send(bytes));
+  }
+  ScheduleFlush();
+}
+
+void Channel::EndOutput() {
+  if (output_ != Output::kOpen) return;
+  output_ = Output::kEnding;
+  owes_drained_ = true;
+  if (tls_) {
+    Encrypt({});
+    tls_->SayClosed(wire_);
+  }
+  ScheduleFlush();
+}
+
+void Channel::Flush() {
+  if (!plain_.empty()) Encrypt({});
+  Send({});
+  if (!wire_.empty()) return;
+  if (output_ == Output::kEnding) {
+    output_ = Output::kEnded;
+    shutdown(socket_.get(), SHUT_WR);
+  }
+  if (std::exchange(owes_drained_, false)) owner_->OnDrained();
+}
+
+void Channel::Encrypt(std::string_view more) {
+  if (!tls_->Encrypt(plain_.view(), wire_) || !tls_->Encrypt(more, wire_)) NoteBroken();
+  plain_.Clear();
+}
+
+std::string_view Channel::Send(std::string_view more) {
+  while (!broken_ && writable_ && wire_.size() + more.size() != 0) {
+    const std::string_view backlog = wire_.view();
+    std::array<iovec, 2> pieces = {{{const_cast<char*>(backlog.data()), backlog.size()},
+                                    {const_cast<char*>(more.data()), more.size()}}};
+    const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+    const ssize_t count = more.empty()
+                              ? send(socket_.get(), backlog.data(), backlog.size(), MSG_NOSIGNAL)
+                              : sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+    if (count < 0) {
+      if (errno == EAGAIN) writable_ = false;
+      if (errno != EAGAIN && errno != EINTR) NoteBroken();
+      continue;
+    }
+    sent_ += count;
+    const size_t from_backlog = std::min<size_t>(count, backlog.size());
+    wire_.Consume(from_backlog);
+    more.remove_prefix(count - from_backlog);
+  }
+  if (!broken_) return more;
+  wire_.Clear();
+  return {};
+}
+
+// Reading goes on, since the peer may have answered before it stopped listening.
+void Channel::NoteBroken() {
+  if (std::exchange(broken_, true)) return;
+  hung_up_ = readable_ = true;
+  if (tls_ && !tls_->error().empty()) NoteInputEnd(EPROTO);
+  ScheduleFlush();
+}
+
+void Channel::Close() {
+  if (!open()) return;
+  if (tls_) EndOutput();
+  Send({});
+  socket_.Reset();
+}
+
+void Channel::Abort() {
+  if (!open()) return;
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  socket_.Reset();
+}
+
+}  // namespace kedahttp::io

@@ -1,0 +1,99 @@
+#include "interceptor/io/socket.h"
+
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+namespace kedahttp::io {
+namespace {
+
+void SetOption(const UniqueFd& socket, int level, int name, int value) {
+  setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+/// Keep-alives notice a peer that has vanished within a minute, even on a silent stream.
+UniqueFd OpenSocket(int family) {
+  UniqueFd opened(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!opened.valid()) return opened;
+  SetOption(opened, IPPROTO_TCP, TCP_NODELAY, 1);
+  SetOption(opened, SOL_SOCKET, SO_KEEPALIVE, 1);
+  SetOption(opened, IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  SetOption(opened, IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  SetOption(opened, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  return opened;
+}
+
+}  // namespace
+
+std::optional<Address> Address::Parse(const std::string& ip, uint16_t port) {
+  Address address;
+  address.storage_.sin6_port = htons(port);
+  auto* v4 = reinterpret_cast<sockaddr_in*>(&address.storage_);
+  if (inet_pton(AF_INET, ip.c_str(), &v4->sin_addr) == 1) {
+    address.storage_.sin6_family = AF_INET;
+  } else if (inet_pton(AF_INET6, ip.c_str(), &address.storage_.sin6_addr) == 1) {
+    address.storage_.sin6_family = AF_INET6;
+  } else {
+    return std::nullopt;
+  }
+  return address;
+}
+
+Address Address::LocalOf(int socket) {
+  Address address;
+  socklen_t size = kNativeSize;
+  getsockname(socket, address.native(), &size);
+  return address;
+}
+
+std::string Address::Ip() const {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (storage_.sin6_family == AF_INET) {
+    inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(&storage_)->sin_addr, text.data(),
+              text.size());
+  } else if (IN6_IS_ADDR_V4MAPPED(&storage_.sin6_addr)) {
+    inet_ntop(AF_INET, &storage_.sin6_addr.s6_addr[12], text.data(), text.size());
+  } else {
+    inet_ntop(AF_INET6, &storage_.sin6_addr, text.data(), text.size());
+  }
+  return text.data();
+}
+
+std::string Address::ToString() const {
+  const std::string ip = Ip();
+  return ip.find(':') == std::string::npos ? fmt::format("{}:{}", ip, port())
+                                           : fmt::format("[{}]:{}", ip, port());
+}
+
+absl::StatusOr<UniqueFd> Listen(uint16_t port, const std::string& ip) {
+  const auto address = Address::Parse(ip.empty() ? "::" : ip, port);
+  if (!address) return Invalid("{} is not an IP address", ip);
+  UniqueFd listener = OpenSocket(address->native()->sa_family);
+  if (!listener.valid() && ip.empty()) return Listen(port, "0.0.0.0");
+  if (ip.empty()) SetOption(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  SetOption(listener, SOL_SOCKET, SO_REUSEADDR, 1);
+  constexpr int kBacklog = 65535;  // The kernel cuts it to somaxconn.
+  if (bind(listener.get(), address->native(), Address::kNativeSize) != 0 ||
+      listen(listener.get(), kBacklog) != 0) {
+    const int error = errno;
+    return SystemError(fmt::format("cannot listen on port {}", port), error);
+  }
+  return listener;
+}
+
+UniqueFd Connect(const Address& address) {
+  UniqueFd connecting = OpenSocket(address.native()->sa_family);
+  if (connecting.valid() &&
+      connect(connecting.get(), address.native(), Address::kNativeSize) != 0 &&
+      errno != EINPROGRESS) {
+    const int error = errno;
+    connecting.Reset();
+    errno = error;
+  }
+  return connecting;
+}
+
+}  // namespace kedahttp::io

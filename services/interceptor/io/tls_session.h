@@ -1,0 +1,58 @@
+// One TLS connection as a filter between bytes: it never touches a socket, so a turn costs the same
+// system calls with TLS as without.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "interceptor/io/buffer.h"
+
+struct ssl_st;
+
+namespace kedahttp::io {
+
+class TlsSession {
+ public:
+  /// What may come out of Decrypt() beyond what went in: the start of a record, from earlier.
+  static constexpr size_t kMaxCarriedBytes = size_t{17} << 10;
+
+  struct Decrypted {
+    size_t size = 0;
+    /// The peer said that it sends no more.
+    bool closed = false;
+    bool failed = false;
+  };
+
+  /// Takes `ssl`, which is set to accept or to connect.
+  explicit TlsSession(ssl_st* ssl);
+  TlsSession(const TlsSession&) = delete;
+  TlsSession& operator=(const TlsSession&) = delete;
+  ~TlsSession();
+
+  /// Uses up `cipher`, and drives the handshake. Each method appends what is to be sent to `wire`.
+  Decrypted Decrypt(std::string_view cipher, std::span<char> plain, Buffer& wire);
+  /// Only once established.
+  [[nodiscard]] bool Encrypt(std::string_view plain, Buffer& wire);
+  void SayClosed(Buffer& wire);
+
+  [[nodiscard]] bool established() const { return established_; }
+  /// What ALPN chose, or empty.
+  [[nodiscard]] std::string_view protocol() const;
+  /// Why it failed.
+  [[nodiscard]] std::string_view error() const { return error_; }
+
+ private:
+  friend struct TlsBio;
+  void NoteFailure();
+
+  ssl_st* ssl_;
+  bool established_ = false;
+  std::string_view error_;
+  /// Set during a call, for OpenSSL to read and write.
+  std::string_view input_;
+  Buffer* output_ = nullptr;
+};
+
+}  // namespace kedahttp::io
