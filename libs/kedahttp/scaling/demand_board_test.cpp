@@ -170,6 +170,23 @@ TEST_CASE("a rate keeps a workload active for its window") {
   CHECK_FALSE(bench.App().active);
 }
 
+TEST_CASE("a short request activates a route whose rate is too small to show") {
+  BoardBench bench({BoardRoute("web", {.rate = api::RateMetric{.target = 1, .window = 1h}})});
+  bench.counts = {{"ns/web", {0, 0, 0, 0, 9}}};
+  bench.Run(1h);
+
+  bench.counts = {{"ns/web", {0, 1, 0, 0.001, 0}}};
+  SECTION("pushed") {
+    bench.board.Raise(bench.ledger.OnPush("a", bench.counts, bench.now), bench.now);
+    bench.board.Settle();
+  }
+  SECTION("polled") { bench.Run(500ms); }
+  CHECK(bench.App().active);
+  CHECK(bench.App().replicas == 0);
+  bench.Run();
+  CHECK_FALSE(bench.App().active);
+}
+
 TEST_CASE("a rate does not sink while a silent interceptor's poll is timing out") {
   BoardBench bench({BoardRoute("web", {.rate = api::RateMetric{.target = 1, .window = 5s}})});
   for (int64_t requests = 0; requests < 100; requests += 5) {

@@ -15,7 +15,7 @@ inline constexpr std::string_view kRateSource = "rate";
 struct Measurements {
   double concurrency = 0;
   double rate = 0;
-  /// A request waits or runs.
+  /// A request waits or runs, or did since the last tick.
   bool busy = false;
 };
 

@@ -46,7 +46,9 @@ void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
   const bool is_recent =
       (last_request_ && now - *last_request_ < kStaysActive) || awake_until_ > now;
 
-  Measurements measured{.concurrency = traffic.concurrency, .rate = rate_, .busy = traffic.busy};
+  // A request that has just ended counts too: a rate shows it a tick later, or rounds it away.
+  const bool busy = traffic.busy || traffic.concurrency > 0;
+  Measurements measured{.concurrency = traffic.concurrency, .rate = rate_, .busy = busy};
   if (complete) {
     last_complete_ = measured;
     if (window_) window_->Begin(now);
