@@ -61,8 +61,8 @@ void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& p
                              MonoTime now) {
   const bool is_number = demand.wanted >= 0;  // False for NaN too.
   if (is_number) wanted_.Set(std::min(demand.wanted, kMostWanted), now, policy.stable_window);
-  active_ = demand.active;
   idle_since_ = now - std::clamp(demand.idle, Duration::zero(), kLongestPeriod);
+  if (std::exchange(active_, demand.active) || demand.active) unserved_request_ = idle_since_;
   if (!demand.complete || !is_number) {
     complete_since_.reset();
   } else if (!complete_since_) {
@@ -83,8 +83,11 @@ ReplicaDecision ReplicaDecider::Decide(const ReplicaPolicy& policy, const Replic
   if (current == 0) {
     overloaded_ = false;
     panic_until_.reset();
-    if (active_ && policy.max > 0) return {policy.AwakeMinimum(), ReplicaReason::kWake};
+    const bool is_due =
+        active_ || (unserved_request_ && now < After(*unserved_request_, policy.scaledown_period));
+    if (is_due && policy.max > 0) return {policy.AwakeMinimum(), ReplicaReason::kWake};
   }
+  unserved_request_.reset();
   if (current < policy.min) return {policy.min, ReplicaReason::kBelowMinimum};
   if (current == 0) return {};
 

@@ -118,6 +118,8 @@ class ReplicaDecider {
   StartTracker start_;
   bool active_ = false;
   MonoTime idle_since_;
+  /// The last request since a decision found the workload awake. It is owed a wake.
+  std::optional<MonoTime> unserved_request_;
   /// Since when demand has been known in full, without a gap.
   std::optional<MonoTime> complete_since_;
   bool overloaded_ = false;

@@ -102,6 +102,37 @@ TEST_CASE("a wake is immediate, also on incomplete counts") {
   CHECK(workload.last_reason == ReplicaReason::kWake);
 }
 
+TEST_CASE("a request that ends before its wake is written still wakes, within the period") {
+  SimulatedWorkload workload(0);
+  workload.policy.scaledown_period = 10s;
+  // No decision in between: a write is in flight, or is being retried, or another replica leads.
+  workload.decider.Observe({.active = true}, workload.policy, workload.now);
+  workload.now += 1min;
+  workload.decider.Observe({}, workload.policy, workload.now);
+
+  SECTION("in time") {
+    workload.now += 9s;
+    workload.Settle();
+    CHECK(workload.steps == std::vector<int32_t>{1});
+    CHECK(workload.After(1min) == 0);
+  }
+  SECTION("too late, although a new scaler knows of less idle time") {
+    workload.now += 10s;
+    workload.decider.LoseDemand();
+    workload.Idle();
+    CHECK(workload.steps.empty());
+  }
+}
+
+TEST_CASE("an idle workload that someone else puts to sleep stays asleep") {
+  SimulatedWorkload workload(0);
+  workload.Load(1);
+  workload.Idle();
+  workload.counts = {0, 0};
+  workload.Settle();
+  CHECK(workload.counts.replicas == 0);
+}
+
 TEST_CASE("the minimum is kept with no word from the scaler") {
   SimulatedWorkload workload(0);
   workload.policy.min = 2;
