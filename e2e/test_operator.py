@@ -1,5 +1,6 @@
 """The operator as a program: leadership, its metrics endpoint, and narrower CRDs."""
 
+import contextlib
 import copy
 import signal
 import subprocess
@@ -7,7 +8,9 @@ import subprocess
 import pytest
 
 from harness import consistently, curl, eventually, fetch, parse_metrics
+from harness.api import ApiError
 from harness.scaling import operator_writes, wait_ready
+from harness.throttle import ScaleThrottle
 
 ELECTION = "KEDA_HTTP_OPERATOR_LEADER_ELECTION_"
 
@@ -113,6 +116,31 @@ def test_metrics_use_the_mounted_certificate(install, ns, tmp_path):
     resolve = ["--resolve", f"operator.test:8443:{pod.ip}"]
     answer = curl("--cacert", certificate, *resolve, "https://operator.test:8443/metrics")
     assert parse_metrics(answer.stdout.decode()).series("operator_routes") == [({}, 0)]
+
+
+@pytest.mark.local
+def test_a_throttled_change_is_decided_afresh(install, ns, tmp_path):
+    install("operator")
+    app = ns.app(replicas=0)
+    throttle = ScaleThrottle(ns, tmp_path)
+
+    def is_in_effect():
+        with contextlib.suppress(ApiError):
+            app.scale(0)
+        return throttle.refused
+
+    eventually(is_in_effect)
+    route = ns.http_scaled_object(app, replicas={"min": 2})
+    eventually(lambda: 2 in throttle.refused)
+    route.edit(replicas={"min": 1})
+    wait_ready(route)
+    after_next = len(throttle.refused) + 1  # One may have been on its way.
+    assert eventually(lambda: throttle.refused[after_next]) == 1
+    wait_ready(route)
+    throttle.on = False
+
+    eventually(lambda: throttle.admitted, [1])
+    eventually(app.replicas, 1)
 
 
 def narrow(ns, name, change):

@@ -14,6 +14,7 @@ constexpr Duration kUnwatchedRereadPeriod = std::chrono::minutes(5);
 // Long enough for a standby to take over and give back what a dead leader owed.
 constexpr Duration kGiveBackWithin = std::chrono::minutes(1);
 constexpr Duration kBriefPause = std::chrono::milliseconds(250);
+constexpr Duration kThrottledPause = std::chrono::seconds(1);
 constexpr size_t kMostRoutesTold = 8;
 
 /// The Event's reason, and the cause in words.
@@ -231,10 +232,13 @@ void ScaledWorkload::Apply(const Change& change, MonoTime now) {
   Json patch;
   patch.At("spec").At("replicas") = change.replicas;
   const kube::Client& client = change.is_wake ? tools_.wakes : tools_.changes;
-  write_ = client.MergePatch(
-      scale_path_, patch, [this, change, before = *replicas_](const absl::StatusOr<Json>& scale) {
-        OnPatched(change, before, scale);
-      });
+  kube::Request request{"PATCH", scale_path_, "application/merge-patch+json", patch.Dump()};
+  // Repeated after a Retry-After, a sleep could reach a workload that has load by then.
+  if (!change.is_wake) request.max_retries = 0;
+  write_ = client.Send(std::move(request),
+                       [this, change, before = *replicas_](const absl::StatusOr<Json>& scale) {
+                         OnPatched(change, before, scale);
+                       });
 }
 
 void ScaledWorkload::OnPatched(const Change& change, int32_t before,
@@ -291,7 +295,8 @@ void ScaledWorkload::NoteScale(const Json& scale) {
 
 void ScaledWorkload::NoteFailure(const absl::Status& failure) {
   const MonoTime now = MonoClock::now();
-  retry_at_ = now + backoff_.Next();
+  const bool throttled = absl::IsResourceExhausted(failure);
+  retry_at_ = now + std::max(backoff_.Next(), throttled ? kThrottledPause : Duration::zero());
   // A write may have landed all the same.
   confirmed_at_.reset();
   if (!watched_) replicas_.reset();
@@ -310,7 +315,7 @@ void ScaledWorkload::NoteFailure(const absl::Status& failure) {
                        now);
   tools_.warnings.Flush(now);
   // An outage is not the route's fault, and its status could not be written either.
-  if (absl::IsUnavailable(failure) || absl::IsDeadlineExceeded(failure)) return;
+  if (throttled || absl::IsUnavailable(failure) || absl::IsDeadlineExceeded(failure)) return;
   problem_ = Problem{absl::IsPermissionDenied(failure) ? "MissingPermission" : "ScaleFailed",
                      fmt::format("cannot scale {}: {}", Describe(), Message(failure))};
 }
