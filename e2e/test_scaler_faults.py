@@ -21,7 +21,7 @@ def join_fleet(deployment):
     template["metadata"]["labels"] = {**template["metadata"]["labels"], **FLEET}
 
 
-def stand_in(ns, name, body):
+def stand_in(ns, name, body, **env):
     def edit(deployment):
         join_fleet(deployment)
         deployment["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"] = "stand-in"
@@ -29,7 +29,7 @@ def stand_in(ns, name, body):
     code = {"app.py": STAND_IN.read_text()}
     ns.apply({"kind": "ConfigMap", "metadata": {"name": "stand-in"}, "data": code})
     ns.service("fleet", FLEET)
-    return ns.app(name, replicas=1, env={"QUEUE": body}, edit=edit)
+    return ns.app(name, replicas=1, env={"QUEUE": body, **env}, edit=edit)
 
 
 def queue(route, concurrency, requests):
@@ -68,6 +68,13 @@ def test_go_interceptors_are_polled_and_summed(install, ns):
 
     unlisted = ns.interceptor_route(ns.app(), "unlisted")
     assert eventually(lambda: scaler.metrics(unlisted)) == {"http_unlisted_concurrency": (0, 0)}
+
+
+def test_a_watch_that_ends_is_opened_again_although_no_answer_lists_a_route(install, ns):
+    idle = stand_in(ns, "idle", "{}", NUMBERED=1).wait_ready()
+    install(scaler={"env": FOLLOWS_FLEET})
+
+    eventually(lambda: idle.seen().count("/queue?watch") >= 2)
 
 
 def test_an_unreadable_interceptor_lowers_nothing_and_shows_in_the_metrics(install, ns):

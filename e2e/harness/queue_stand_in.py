@@ -2,7 +2,8 @@
 
 Port 9090 answers every GET with the body last PUT to port 8080. The body "hang" makes it accept
 requests and not answer them. On 8080, /_seen lists the targets asked of 9090, /_ready is the
-probe, and /_ready?set=0 or 1 changes its answer.
+probe, and /_ready?set=0 or 1 changes its answer. With NUMBERED set, answers have our interceptor's
+number.
 """
 
 import json
@@ -25,6 +26,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, body, status=200):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        if "NUMBERED" in os.environ:
+            self.send_header("X-KEDA-HTTP-Queue-Number", str(len(seen)))
         self.end_headers()
         self.wfile.write(body)
 

@@ -44,7 +44,10 @@ absl::StatusOr<scaling::Poll> Follower::ReadPoll(const absl::StatusOr<net::Respo
 
   const auto number = net::FindHeader(response->headers, queue::kAnswerNumberHeader);
   if (number) answer_number_ = *number;
-  if (!routes->empty()) may_have_watch_ = routes->front().counts.busy_seconds.has_value();
+  // Only ours numbers its answers, and those list no route while it is idle.
+  if (number || !routes->empty()) {
+    may_have_watch_ = number || routes->front().counts.busy_seconds.has_value();
+  }
   return scaling::Poll{.asked = asked,
                        .answered = answered,
                        .whole = whole || !number,
@@ -62,7 +65,7 @@ void Follower::KeepWatching() {
   };
   callbacks.on_end = [this](const absl::StatusOr<net::Response>& end) {
     LogDebug("interceptor {}: its watch ended: {}", name_, Message(end.status()));
-    // The next answer with our keys sets this again.
+    // The next answer with our keys or a number sets this again.
     if (end.ok()) may_have_watch_ = false;
     rewatch_.After(kRewatchDelay, [this] { KeepWatching(); });
   };
