@@ -11,14 +11,14 @@ spec:
     port: 80
   scalingMetric:
     concurrency:
-      targetValue: 5 # Requests in flight that one pod should have.
+      targetValue: 5  # Requests in flight that one pod should have.
   autoscaling:
     scaleTargetRef:
       name: hello
     replicas:
       min: 0
       max: 4
-    scaledownPeriod: 5 # Idle seconds before it sleeps. The default is 300.
+    scaledownPeriod: 5  # Idle seconds before it sleeps. The default is 300.
 ---
 apiVersion: v1
 kind: Service

@@ -32,7 +32,8 @@ Json ObjectWith(RouteKind kind, std::string_view fields) {
 
 RouteSpec SpecWith(RouteKind kind, std::string_view fields) {
   const Route route = ParseRoute(kind, ObjectWith(kind, fields));
-  REQUIRE(Message(route.problem) == "");
+  CAPTURE(Message(route.problem));
+  REQUIRE(route.problem.ok());
   return route.spec;
 }
 

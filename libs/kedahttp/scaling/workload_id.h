@@ -26,6 +26,7 @@ struct WorkloadId {
   [[nodiscard]] std::string Reference() const;
 
   bool operator==(const WorkloadId& other) const = default;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated comparison.
   std::strong_ordering operator<=>(const WorkloadId& other) const = default;
 };
 
