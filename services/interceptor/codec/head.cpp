@@ -99,7 +99,9 @@ void Head::CopyFrom(const Head& other, std::string& storage) {
   const auto move = [&other, &storage](std::string_view& view) {
     const size_t offset =
         reinterpret_cast<uintptr_t>(view.data()) - reinterpret_cast<uintptr_t>(other.source.data());
-    if (offset <= storage.size()) view = {storage.data() + offset, view.size()};
+    if (offset <= storage.size() && view.size() <= storage.size() - offset) {
+      view = {storage.data() + offset, view.size()};
+    }
   };
   for (std::string_view* view : {&method, &target, &authority, &reason, &upgrade, &source}) {
     move(*view);

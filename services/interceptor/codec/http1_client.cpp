@@ -1,5 +1,7 @@
 #include "interceptor/codec/http1_client.h"
 
+#include <utility>
+
 namespace kedahttp::codec {
 
 Http1Client::Http1Client(Context& context, Host& host, std::unique_ptr<io::Channel> channel)
@@ -11,9 +13,10 @@ Http1Client::Http1Client(Context& context, Host& host, std::unique_ptr<io::Chann
 }
 
 Stream* Http1Client::TryOpen() {
-  if (in_use_ || ended_) return nullptr;
+  if (in_use_ || ended_ || !reusable_) return nullptr;
   in_use_ = true;
   answered_ = false;
+  interim_bytes_ = 0;
   reading_ = sending_ = Progress::kHead;
   sent_before_ = channel_->sent();
   idle_timer_.Cancel();
@@ -63,19 +66,23 @@ size_t Http1Client::ReadHead(std::string_view bytes) {
   Head& head = context_.head;
   const ParsedHead parsed = ParseResponse(bytes, context_.limits.max_head_bytes, is_head_, head);
   const bool switches = parsed.size != 0 && head.status == 101;
-  if (parsed.failure != Failure::kNone || (switches && !HasItem(offered_upgrades_, head.upgrade))) {
-    events_->OnLost(Loss::kMalformed);
+  // Nothing pauses 1xx heads, so they would pile up for a client that does not read.
+  if (head.informational()) interim_bytes_ += parsed.size;
+  if (parsed.failure != Failure::kNone || interim_bytes_ > context_.limits.max_head_bytes ||
+      (switches && !HasItem(offered_upgrades_, head.upgrade))) {
+    Lose(Loss::kMalformed);
     return bytes.size();
   }
   if (parsed.size == 0) return 0;
   parsed_bytes_ = 0;
-  reusable_ = reusable_ && !head.close && !switches;
+  if (std::exchange(head.close, false) || switches) reusable_ = false;
   if (switches) {
     StartTunnel();
   } else {
     head.upgrade = {};
     if (!head.informational()) ExpectBody(parsed.framing, head);
   }
+  bytes_follow_ = reading_ == Progress::kDone && parsed.size < bytes.size();
   events_->OnHead(head);
   return parsed.size;
 }
@@ -102,7 +109,7 @@ void Http1Client::Close() {
     return idle_timer_.After(context_.limits.closing_timeout);
   }
   if (!whole && in_tunnel()) channel_->Abort();
-  if (!whole || !reusable_ || channel_->unsent() != 0) return End();
+  if (!whole || !reusable_ || bytes_follow_ || channel_->unsent() != 0) return End();
   channel_->SetPaused(false);
   idle_timer_.After(context_.limits.idle_upstream_timeout);
   host_.OnIdle(*this);
@@ -110,7 +117,8 @@ void Http1Client::Close() {
 
 void Http1Client::Drain() {
   reusable_ = false;
-  if (!in_use_) End();
+  // A closed tunnel that has not ended is still sending its last bytes.
+  if (!in_use_ && !in_tunnel()) End();
 }
 
 void Http1Client::Abort() {
@@ -119,8 +127,9 @@ void Http1Client::Abort() {
     loss = Loss::kUnprocessed;
     channel_->Abort();  // Closing would still try to send the request.
   }
+  if (in_tunnel()) channel_->Abort();
   End();
-  if (events_ != nullptr) events_->OnLost(loss);
+  Lose(loss);
 }
 
 void Http1Client::End() {

@@ -38,6 +38,7 @@ class Http1Client final : public ClientConnection, private Http1Stream {
   bool is_head_ = false;
   bool answered_ = false;
   uint64_t sent_before_ = 0;
+  size_t interim_bytes_ = 0;
   std::string offered_upgrades_;
 };
 

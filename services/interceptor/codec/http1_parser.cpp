@@ -3,9 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 namespace kedahttp::codec {
 namespace {
+
+constexpr int kMaxEmptyLines = 8;
+/// Each costs a pass over the fields.
+constexpr size_t kMaxConnectionOptions = 64;
 
 constexpr auto kTokenBytes = [] {
   std::array<bool, 256> table{};
@@ -129,9 +134,11 @@ bool FinishHead(Cursor& cursor, std::string_view bytes, size_t max_bytes, Head& 
 /// What the fields about this hop say, taken together.
 struct HopFacts {
   size_t hosts = 0;
+  size_t options = 0;
   size_t codings = 0;
   size_t chunked_codings = 0;
   bool ends_in_chunked = false;
+  bool has_empty_coding = false;
   bool bad_length = false;
   bool close = false;
   bool keep_alive = false;
@@ -140,6 +147,7 @@ struct HopFacts {
 
 void ReadConnectionOptions(std::string_view value, Head& head, HopFacts& facts) {
   ForEachItem(value, ',', [&](std::string_view option) {
+    if (++facts.options > kMaxConnectionOptions) return;
     if (EqualsIgnoreCase(option, "keep-alive")) {
       facts.keep_alive = true;
     } else if (EqualsIgnoreCase(option, "close")) {
@@ -149,6 +157,15 @@ void ReadConnectionOptions(std::string_view value, Head& head, HopFacts& facts) 
     } else if (Classify(option) >= Known::kDate) {
       head.Remove(option);
     }
+  });
+}
+
+void ReadCodings(std::string_view value, HopFacts& facts) {
+  facts.has_empty_coding |= value.empty() || value.front() == ',' || value.back() == ',';
+  ForEachItem(value, ',', [&facts](std::string_view coding) {
+    facts.ends_in_chunked = EqualsIgnoreCase(coding, "chunked");
+    facts.chunked_codings += facts.ends_in_chunked ? 1 : 0;
+    ++facts.codings;
   });
 }
 
@@ -166,12 +183,7 @@ HopFacts ReadHopFields(Head& head) {
     } else if (known == Known::kConnection) {
       ReadConnectionOptions(field.value, head, facts);
     } else if (known == Known::kTransferEncoding) {
-      facts.ends_in_chunked = false;
-      ForEachItem(field.value, ',', [&facts](std::string_view coding) {
-        facts.ends_in_chunked = EqualsIgnoreCase(coding, "chunked");
-        facts.chunked_codings += facts.ends_in_chunked ? 1 : 0;
-        ++facts.codings;
-      });
+      ReadCodings(field.value, facts);
     } else if (known == Known::kTe) {
       head.accepts_trailers |= HasItem(field.value, "trailers");
     } else if (known == Known::kUpgrade && head.upgrade.empty()) {
@@ -183,7 +195,8 @@ HopFacts ReadHopFields(Head& head) {
 
 Failure DecideFraming(const HopFacts& facts, Head& head, ParsedHead& parsed) {
   head.close = facts.close || (parsed.is_http_1_0 && !facts.keep_alive);
-  if (facts.bad_length) return Failure::kBadFraming;
+  if (facts.options > kMaxConnectionOptions) return Failure::kHeadTooLarge;
+  if (facts.bad_length || facts.has_empty_coding) return Failure::kBadFraming;
   if (head.Has(Known::kTransferEncoding)) {
     if (head.length || parsed.is_http_1_0 || !facts.ends_in_chunked || facts.chunked_codings > 1) {
       return Failure::kBadFraming;
@@ -211,8 +224,27 @@ Failure ReadTarget(Head& head) {
   const std::string_view rest = head.target.substr(scheme_size + 3);
   head.authority = rest.substr(0, rest.find('/'));
   head.target = head.authority.size() == rest.size() ? "/" : rest.substr(head.authority.size());
-  return !head.authority.empty() && IsAuthority(head.authority) ? Failure::kNone
-                                                                : Failure::kBadHost;
+  const bool names_host = !head.authority.empty() && head.authority.front() != ':';
+  return names_host && IsAuthority(head.authority) ? Failure::kNone : Failure::kBadHost;
+}
+
+/// After a switch to one of these, later requests would pass through unrouted and uncounted.
+bool OffersHttp(std::string_view protocols) {
+  bool found = false;
+  ForEachItem(protocols, ',', [&found](std::string_view protocol) {
+    found |= HasItem("h2c,h2,http,tls", protocol.substr(0, protocol.find('/')));
+  });
+  return found;
+}
+
+/// Some parsers read on past the end of the line while a quote is open.
+bool AreChunkExtensions(std::string_view text) {
+  bool quoted = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') quoted = !quoted;
+    if (quoted && text[at] == '\\') ++at;
+  }
+  return !quoted && Trim(text).starts_with(';');
 }
 
 Failure CheckRequest(Head& head, ParsedHead& parsed) {
@@ -225,8 +257,7 @@ Failure CheckRequest(Head& head, ParsedHead& parsed) {
     return Failure::kBadHost;
   }
   head.has_body = parsed.framing != Framing::kNone;
-  // After a switch to h2c, later requests would pass through unrouted and uncounted.
-  if (!facts.upgrade || parsed.is_http_1_0 || head.has_body || HasItem(head.upgrade, "h2c")) {
+  if (!facts.upgrade || parsed.is_http_1_0 || head.has_body || OffersHttp(head.upgrade)) {
     head.upgrade = {};
   }
   if (parsed.is_http_1_0) head.Remove("expect");
@@ -239,7 +270,7 @@ ParsedHead ParseRequest(std::string_view bytes, size_t max_bytes, Head& head) {
   head.Clear();
   bytes = bytes.substr(0, max_bytes);
   Cursor cursor(bytes);
-  while (cursor.At('\r')) cursor.Expect("\r\n");
+  for (int i = 0; i < kMaxEmptyLines && cursor.At('\r'); ++i) cursor.Expect("\r\n");
   head.method = cursor.Token();
   cursor.Expect(" ");
   head.target = cursor.Word();
@@ -327,7 +358,7 @@ BodyReader::Step BodyReader::Next(std::string_view bytes, Head& trailers) {
           if (left_ >> 58 != 0) return {Step::Kind::kMalformed};
           left_ = left_ * 16 + HexDigit(text[digits]);
         }
-        const bool has_extensions = Trim(text.substr(digits)).starts_with(';');
+        const bool has_extensions = AreChunkExtensions(text.substr(digits));
         if (digits == 0 || text.data() != line.data() ||
             (line[digits] != '\r' && !has_extensions)) {
           return {Step::Kind::kMalformed};

@@ -41,6 +41,8 @@ class BodyReader {
 
   /// At kEnd, `trailers.fields` has the trailers.
   Step Next(std::string_view bytes, Head& trailers);
+  /// The next step is kEnd, and needs no byte.
+  [[nodiscard]] bool at_end() const { return state_ == State::kLength && left_ == 0; }
   [[nodiscard]] bool ends_at_close() const { return state_ == State::kUntilClose; }
 
  private:

@@ -1,6 +1,7 @@
 #include "interceptor/codec/http1_server.h"
 
 #include <array>
+#include <utility>
 
 namespace kedahttp::codec {
 
@@ -43,6 +44,8 @@ size_t Http1Server::OnInput(std::string_view bytes) {
 
 size_t Http1Server::ReadHead(std::string_view bytes) {
   const bool begins = parsed_bytes_ == 0;
+  // Some clients add an empty line to a body. It does not begin a request.
+  if (begins && bytes.starts_with("\r\n")) return 2;
   if (!WorthParsing(bytes)) return 0;
   Head& head = context_.head;
   const ParsedHead parsed = ParseRequest(bytes, context_.limits.max_head_bytes, head);
@@ -69,6 +72,7 @@ size_t Http1Server::ReadHead(std::string_view bytes) {
 }
 
 void Http1Server::Refuse(Failure failure) {
+  timer_.Cancel();
   state_ = State::kServing;
   sending_ = Progress::kHead;
   is_head_ = context_.head.method == "HEAD";
@@ -103,7 +107,12 @@ void Http1Server::SendHead(const Head& head) {
   } else {
     framing = head.length ? Framing::kLength : Framing::kChunks;
   }
-  if (head.close || context_.shutting_down || framing == Framing::kUntilClose) keep_alive_ = false;
+  // Such an answer will end before its request does, and the client must not count on reuse.
+  const bool early = reading_ != Progress::kDone && (head.status >= 300 || !head.has_body);
+  if (head.close || early || draining_ || context_.shutting_down ||
+      framing == Framing::kUntilClose) {
+    keep_alive_ = false;
+  }
   if (!keep_alive_) channel_->Write("Connection: close\r\n");
   if (keep_alive_ && is_http_1_0_) channel_->Write("Connection: keep-alive\r\n");
   WriteFields(head, framing);
@@ -113,23 +122,26 @@ void Http1Server::SendHead(const Head& head) {
 void Http1Server::Close() {
   events_ = nullptr;
   if (state_ == State::kEnded) return;
-  channel_->SetPaused(false);
   if (sending_ == Progress::kBody && sends_until_close()) {
     channel_->Abort();
     return End();
   }
   if (keep_alive_ && sending_ == Progress::kDone && reading_ == Progress::kDone) {
+    channel_->SetPaused(false);
     state_ = State::kIdle;
     reading_ = Progress::kHead;
     channel_->set_read_size(io::Channel::kSmallRead);
     return timer_.After(draining_ ? context_.limits.drain_grace
                                   : context_.limits.idle_client_timeout);
   }
+  BeginClosing();
+}
+
+void Http1Server::BeginClosing() {
   state_ = State::kClosing;
   timer_.After(context_.limits.closing_timeout);
+  channel_->SetPaused(false);
   channel_->EndOutput();
-  // A tunnel's side may have been closed, and have drained, long ago.
-  if (channel_->input_ended() && channel_->unsent() == 0) End();
 }
 
 void Http1Server::OnDrained() {
@@ -143,9 +155,7 @@ void Http1Server::OnInputEnd(int error) {
   if (error != 0) return Abort();
   if (EndBodyAtClose()) return;
   if (events_ != nullptr || channel_->unsent() == 0) return Abort();
-  keep_alive_ = false;
-  sending_ = Progress::kDone;
-  Close();
+  BeginClosing();
 }
 
 // A half-close cannot be told from a hang-up, so as with nginx the client has left.
@@ -154,15 +164,15 @@ void Http1Server::OnHangUp(bool broken) {
 }
 
 void Http1Server::OnTimeout() {
-  if (state_ == State::kClosing || parsed_bytes_ == 0) return End();
+  if (state_ == State::kClosing) return End();
+  if (parsed_bytes_ == 0) return channel_->unsent() == 0 ? End() : BeginClosing();
   context_.head.Clear();
   Refuse(Failure::kHeadTimeout);
 }
 
 void Http1Server::Drain() {
   draining_ = true;
-  if ((state_ == State::kNew || state_ == State::kIdle) && parsed_bytes_ == 0 &&
-      channel_->unsent() == 0) {
+  if ((state_ == State::kNew || state_ == State::kIdle) && parsed_bytes_ == 0) {
     timer_.After(context_.limits.drain_grace);
   }
 }
@@ -170,7 +180,7 @@ void Http1Server::Drain() {
 void Http1Server::Abort() {
   if (state_ == State::kServing && sending_ == Progress::kBody) channel_->Abort();
   End();
-  if (events_ != nullptr) events_->OnLost(Loss::kCutShort);
+  Lose(Loss::kCutShort);
 }
 
 void Http1Server::End() {

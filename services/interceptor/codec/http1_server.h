@@ -39,6 +39,7 @@ class Http1Server final : public Connection, private Http1Stream {
 
   size_t ReadHead(std::string_view bytes);
   void Refuse(Failure failure);
+  void BeginClosing();
   void OnTimeout();
   void End();
 

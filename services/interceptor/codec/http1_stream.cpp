@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <utility>
 
 namespace kedahttp::codec {
 namespace {
@@ -37,26 +38,31 @@ size_t Http1Stream::ReadBody(std::string_view bytes) {
   size_t taken = 0;
   while (reading_ == Progress::kBody && events_ != nullptr) {
     // An end that needs no byte cannot wait out a pause, since nothing would bring it back.
-    if (channel_->paused() && taken < bytes.size()) break;
+    if (channel_->paused() && !body_.at_end()) break;
     const BodyReader::Step step = body_.Next(bytes.substr(taken), context_.head);
     taken += step.taken;
     switch (step.kind) {
       case Kind::kNeedMore:
-        if (!channel_->paused()) channel_->set_read_size(io::Channel::kLargeRead);
+        channel_->set_read_size(io::Channel::kLargeRead);
         return taken;
       case Kind::kData:
         events_->OnBody(step.data);
         break;
       case Kind::kEnd:
         reading_ = Progress::kDone;
+        bytes_follow_ = taken < bytes.size();
         events_->OnEnd(context_.head.fields);
         return taken;
       case Kind::kMalformed:
-        events_->OnLost(Loss::kMalformed);
+        Lose(Loss::kMalformed);
         return bytes.size();
     }
   }
   return taken;
+}
+
+void Http1Stream::Lose(Loss loss) {
+  if (events_ != nullptr) std::exchange(events_, nullptr)->OnLost(loss);
 }
 
 bool Http1Stream::EndBodyAtClose() {
@@ -71,7 +77,7 @@ void Http1Stream::WriteFields(const Head& head, Framing framing) {
   if (!head.upgrade.empty()) channel_->Write("Upgrade: ", head.upgrade, "\r\n");
   if (framing == Framing::kChunks) {
     channel_->Write("Transfer-Encoding: chunked\r\n\r\n");
-  } else if (head.length) {
+  } else if (head.length && head.status / 100 != 1 && head.status != 204) {
     channel_->Write("Content-Length: ", Digits(*head.length, 10).view(), "\r\n\r\n");
   } else {
     channel_->Write("\r\n");

@@ -27,6 +27,8 @@ class Http1Stream : public Stream, public io::Channel::Owner {
   void ExpectBody(Framing framing, const Head& head);
   /// Raises the body's events until it ends or is paused. Returns how many bytes that took.
   size_t ReadBody(std::string_view bytes);
+  /// Raises the last event, if anyone listens.
+  void Lose(Loss loss);
   /// Ends a body that lasts until the connection closes. False if it is of another kind.
   bool EndBodyAtClose();
   /// Writes the rest of a head after its first line, and prepares for a body in that framing.
@@ -43,6 +45,8 @@ class Http1Stream : public Stream, public io::Channel::Owner {
   Progress sending_ = Progress::kHead;
   /// How much of an unfinished head the last attempt saw.
   size_t parsed_bytes_ = 0;
+  /// More came with the end of the last message. Set before the event that tells of that end.
+  bool bytes_follow_ = false;
 
  private:
   BodyReader body_;

@@ -53,7 +53,7 @@ class Stream {
   /// Always takes the bytes. False: pause their source until OnDrained().
   [[nodiscard]] virtual bool SendBody(std::string_view bytes) = 0;
   virtual void SendEnd(Fields trailers) = 0;
-  /// Holds back body and end, and in time the peer.
+  /// Holds back the body, and in time the peer. The end may still follow the last bytes at once.
   virtual void SetPaused(bool paused) = 0;
   /// The last call, and no event follows. A message that is not whole is seen to be cut short.
   virtual void Close() = 0;

@@ -1,1 +1,4 @@
-kedahttp_library(interceptor_io PUBLIC kedahttp::base Boost::headers PRIVATE OpenSSL::SSL)
+kedahttp_library(interceptor_io
+  PUBLIC kedahttp::base Boost::headers
+  PRIVATE OpenSSL::SSL
+  TEST OpenSSL::SSL)

@@ -9,7 +9,11 @@ namespace kedahttp::io {
 namespace {
 
 constexpr size_t kSmallestBlock = 1024;
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kMaxCachedBytes = 0;  // A cached block would hide a view that outlives its bytes.
+#else
 constexpr size_t kMaxCachedBytes = size_t{8} << 20;
+#endif
 
 /// Free blocks by size, a power of two.
 class BlockCache {

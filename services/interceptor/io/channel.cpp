@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -84,7 +85,7 @@ void Channel::Read() {
       Offer({});
     } else if (end_seen_) {
       input_ended_ = true;
-      return owner_->OnInputEnd(end_error_);
+      owner_->OnInputEnd(end_error_);
     } else if (!readable_) {
       return;
     } else if (reads++ == kMaxReadsInARow) {
@@ -117,9 +118,10 @@ std::string_view Channel::Decrypt(std::string_view cipher) {
   const std::span<char> plain = loop_.scratch().subspan(kLargeRead);
   const bool was_established = tls_->established();
   const TlsSession::Decrypted result = tls_->Decrypt(cipher, plain, wire_);
-  if (!wire_.empty()) ScheduleFlush();
+  if (unsent() != 0) ScheduleFlush();
   if (result.closed || result.failed) NoteInputEnd(result.failed ? EPROTO : 0);
-  if (!was_established && tls_->established() && !result.failed) owner_->OnOpen();
+  if (!was_established && result.failed) return {};
+  if (!was_established && tls_->established()) owner_->OnOpen();
   return {plain.data(), result.size};
 }
 
@@ -149,20 +151,16 @@ void Channel::WriteBulk(std::string_view bytes) {
 }
 
 void Channel::EndOutput() {
-  if (output_ != Output::kOpen) return;
-  output_ = Output::kEnding;
+  if (output_ == Output::kOpen) output_ = Output::kEnding;
   owes_drained_ = true;
-  if (tls_) {
-    Encrypt({});
-    tls_->SayClosed(wire_);
-  }
   ScheduleFlush();
 }
 
 void Channel::Flush() {
   if (!plain_.empty()) Encrypt({});
+  if (tls_ && output_ == Output::kEnding) tls_->SayClosed(wire_);
   Send({});
-  if (!wire_.empty()) return;
+  if (connecting_ || unsent() != 0) return;
   if (output_ == Output::kEnding) {
     output_ = Output::kEnded;
     shutdown(socket_.get(), SHUT_WR);
@@ -171,6 +169,7 @@ void Channel::Flush() {
 }
 
 void Channel::Encrypt(std::string_view more) {
+  if (!tls_->established()) return plain_.Append(more);
   if (!tls_->Encrypt(plain_.view(), wire_) || !tls_->Encrypt(more, wire_)) NoteBroken();
   plain_.Clear();
 }
@@ -209,7 +208,10 @@ void Channel::NoteBroken() {
 
 void Channel::Close() {
   if (!open()) return;
-  if (tls_) EndOutput();
+  if (!plain_.empty()) Encrypt({});
+  Send({});
+  if (unsent() != 0) return Abort();
+  if (tls_) tls_->SayClosed(wire_);
   Send({});
   socket_.Reset();
 }

@@ -3,6 +3,7 @@
 // outlive the turn in which it is closed.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -57,7 +58,7 @@ class Channel final : private Watcher, private Task {
   /// Sends a large piece at once, and copies only what the kernel does not take.
   void WriteBulk(std::string_view bytes);
   void ScheduleFlush() { loop_.Defer(*this); }
-  /// Closes our side once all is sent.
+  /// Closes our side once all is sent. OnDrained() follows every call.
   void EndOutput();
 
   /// If so, OnDrained() will follow.
@@ -68,9 +69,12 @@ class Channel final : private Watcher, private Task {
   }
 
   void SetPaused(bool paused);
-  void set_read_size(size_t size) { read_size_ = static_cast<uint32_t>(size); }
+  void set_read_size(size_t size) {
+    read_size_ = static_cast<uint32_t>(std::min(size, kLargeRead));
+  }
 
-  /// Sends what the kernel takes at once, and drops the rest. Nothing is called afterwards.
+  /// Sends what the kernel takes at once, and aborts if that is not all. Nothing is called
+  /// afterwards.
   void Close();
   /// Closes with a reset, so that the peer cannot take it for a clean end.
   void Abort();

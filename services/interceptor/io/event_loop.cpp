@@ -35,8 +35,9 @@ void EventLoop::Run() {
 }
 
 void EventLoop::Turn(Duration limit) {
-  const Duration wait =
-      deferred_.empty() ? std::min(limit, MonoTime(next_tick_ * kTick) - now_) : Duration::zero();
+  const Duration wait = deferred_.empty()
+                            ? std::min(limit, MonoTime(next_tick_ * kTick) - MonoClock::now())
+                            : Duration::zero();
   const auto millis = std::chrono::ceil<std::chrono::milliseconds>(wait).count();
   std::array<epoll_event, 256> events;
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(),

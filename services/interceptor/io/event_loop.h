@@ -124,6 +124,8 @@ void Timer::At(MonoTime deadline) {
   if (deadline != kNever && (!is_linked() || deadline < filed_for_)) loop_.File(*this);
 }
 
-void Timer::After(Duration delay) { At(loop_.now() + delay); }
+void Timer::After(Duration delay) {
+  At(delay < kNever - loop_.now() ? loop_.now() + delay : kNever);
+}
 
 }  // namespace kedahttp::io

@@ -1,5 +1,7 @@
 #include "interceptor/io/tls_session.h"
 
+#include <utility>
+
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
@@ -56,6 +58,7 @@ TlsSession::Decrypted TlsSession::Decrypt(std::string_view cipher, std::span<cha
                                           Buffer& wire) {
   input_ = cipher;
   output_ = &wire;
+  const size_t wire_before = wire.size();
   Decrypted result;
   // Without read-ahead OpenSSL takes one record at a time, so nothing is left inside it.
   do {
@@ -69,6 +72,12 @@ TlsSession::Decrypted TlsSession::Decrypt(std::string_view cipher, std::span<cha
     result.size += count;
   } while (!input_.empty());
   if (result.failed) NoteFailure();
+  // Each refused renegotiation earns an alert, and they would pile up for a peer that never reads.
+  if (established_) reply_bytes_ += wire.size() - wire_before;
+  if (reply_bytes_ > kMaxReplyBytes) {
+    result.failed = true;
+    error_ = "too many messages after the handshake";
+  }
   established_ = established_ || SSL_is_init_finished(ssl_) == 1;
   return result;
 }
@@ -84,7 +93,7 @@ bool TlsSession::Encrypt(std::string_view plain, Buffer& wire) {
 }
 
 void TlsSession::SayClosed(Buffer& wire) {
-  if (!established_ || !error_.empty()) return;
+  if (!established_ || !error_.empty() || std::exchange(said_closed_, true)) return;
   input_ = {};
   output_ = &wire;
   if (SSL_shutdown(ssl_) < 0) NoteFailure();

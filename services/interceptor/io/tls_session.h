@@ -45,10 +45,15 @@ class TlsSession {
 
  private:
   friend struct TlsBio;
+  static constexpr size_t kMaxReplyBytes = size_t{64} << 10;
+
   void NoteFailure();
 
   ssl_st* ssl_;
   bool established_ = false;
+  bool said_closed_ = false;
+  /// What reading has made OpenSSL write since the handshake.
+  size_t reply_bytes_ = 0;
   std::string_view error_;
   /// Set during a call, for OpenSSL to read and write.
   std::string_view input_;
