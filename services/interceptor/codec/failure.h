@@ -28,7 +28,6 @@ enum class Failure : uint8_t {
   kUpstreamLost,
   kUpstreamMalformed,
   kWaitingRoomFull,
-  kOverloaded,
   kShuttingDown,
   kReadinessTimeout,
   kConnectTimeout,
@@ -85,7 +84,6 @@ constexpr FailureFacts FactsOf(Failure failure) {
       return {502, "upstream-malformed"};
     case Failure::kWaitingRoomFull:
       return {503, "waiting-room-full"};
-    case Failure::kOverloaded:
       return {503, "overloaded"};
     case Failure::kShuttingDown:
       return {503, "shutting-down"};

@@ -55,6 +55,10 @@ void EventLoop::FinishTurn() {
   for (int pass = 0; pass < 3 && !deferred_.empty(); ++pass) {
     TakeEach(deferred_, [](Task& task) { task.Run(); });
   }
+  DisposeNow();
+}
+
+void EventLoop::DisposeNow() {
   while (!disposals_.empty()) TakeEach(disposals_, [](Disposable& object) { object.Dispose(); });
 }
 

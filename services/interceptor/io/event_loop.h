@@ -19,6 +19,11 @@ namespace kedahttp::io {
 
 inline constexpr MonoTime kNever = MonoTime::max();
 
+/// A user may write a timeout of centuries, which must not wrap around.
+inline MonoTime Later(MonoTime time, Duration delay) {
+  return delay >= kNever - time ? kNever : time + delay;
+}
+
 class EventLoop;
 
 class Watcher {
@@ -88,6 +93,9 @@ class EventLoop : private Watcher {
     if (!object.is_linked()) disposals_.push_back(object);
   }
 
+  /// Only outside every callback.
+  void DisposeNow();
+
   /// The time at which this turn began.
   [[nodiscard]] MonoTime now() const { return now_; }
   /// Where every connection reads: valid until the callback that got it returns.
@@ -124,8 +132,6 @@ void Timer::At(MonoTime deadline) {
   if (deadline != kNever && (!is_linked() || deadline < filed_for_)) loop_.File(*this);
 }
 
-void Timer::After(Duration delay) {
-  At(delay < kNever - loop_.now() ? loop_.now() + delay : kNever);
-}
+void Timer::After(Duration delay) { At(Later(loop_.now(), delay)); }
 
 }  // namespace kedahttp::io

@@ -1,0 +1,139 @@
+#include "interceptor/catalog.h"
+
+#include <array>
+#include <utility>
+
+namespace kedahttp::interceptor {
+namespace {
+
+constexpr std::array<double, 12> kColdStartBounds = {0.1, 0.25, 0.5, 1,  2.5, 5,
+                                                     10,  20,   30,  60, 120, 300};
+
+void NoteColdStartEnd(Catalog::Entry& entry, MonoTime now) {
+  const proxy::RouteConfig& config = *entry.config;
+  if (config.primary.targets.empty()) return;
+  const MonoTime since = config.load->waking_since.exchange(MonoTime());
+  if (since == MonoTime()) return;
+  if (!entry.cold_starts) entry.cold_starts.emplace(kColdStartBounds);
+  entry.cold_starts->Observe(ToSeconds(now - since));
+}
+
+}  // namespace
+
+Catalog::Catalog(const kube::Client& client, const std::string& in_namespace, proxy::Policy policy,
+                 size_t workers, std::function<void(proxy::Update)> on_update)
+    : policy_(std::move(policy)),
+      workers_(workers),
+      on_update_(std::move(on_update)),
+      routes_(client, in_namespace,
+              {.on_route = [this](const api::RouteChange& change) { stale_.insert(change.key); },
+               .on_settled = [this] { Settle(); },
+               .on_synced = [this] { Settle(); }}),
+      services_(client, in_namespace,
+                {.on_change = [this](const std::string& key,
+                                     const auto& /*now*/) { MarkDependents(by_service_, key); },
+                 .on_settled = [this] { Settle(); },
+                 .on_synced = [this] { Settle(); }}),
+      endpoints_(client, {.in_namespace = in_namespace},
+                 {.on_change = [this](const std::string& key,
+                                      const auto& /*now*/) { MarkDependents(by_service_, key); },
+                  .on_settled = [this] { Settle(); },
+                  .on_synced = [this] { Settle(); }}),
+      config_map_informer_(client,
+                           {.resource = {"v1", "configmaps"},
+                            .in_namespace = in_namespace,
+                            .label_selector = "http.keda.sh/response-body=true"},
+                           ConfigMapCallbacks()) {}
+
+kube::InformerCallbacks Catalog::ConfigMapCallbacks() {
+  const auto on_update = [this](const std::string& key, const Json& object) {
+    auto data = std::make_shared<StringMap<std::string>>();
+    for (const auto& [name, text] : object["data"].Members())
+      data->emplace(name, text.StringOr(""));
+    config_maps_[key] = std::move(data);
+    MarkDependents(by_config_map_, key);
+  };
+  const auto on_delete = [this](const std::string& key) {
+    config_maps_.erase(key);
+    MarkDependents(by_config_map_, key);
+  };
+  return {on_update, on_delete, [this] { Settle(); }, [this](auto /*state*/) { Settle(); }};
+}
+
+void Catalog::MarkDependents(const Index& index, std::string_view key) {
+  const auto found = index.find(key);
+  if (found != index.end()) stale_.insert(found->second.begin(), found->second.end());
+}
+
+void Catalog::Register(const api::Route& route, bool add) {
+  const auto note = [&](Index& index, const std::string& name) {
+    const std::string key = api::ObjectKey(route.ns, name);
+    std::set<std::string>& dependents = index[key];
+    if (add) dependents.insert(route.key);
+    if (!add) dependents.erase(route.key);
+    if (dependents.empty()) index.erase(key);
+  };
+  const auto note_page = [&](const api::StaticResponse& response) {
+    if (response.body_from_config_map) note(by_config_map_, response.body_from_config_map->name);
+  };
+  const api::RouteSpec& spec = route.spec;
+  note(by_service_, spec.target.service);
+  if (spec.cold_start.fallback) note(by_service_, spec.cold_start.fallback->service);
+  if (spec.cold_start.placeholder) note_page(*spec.cold_start.placeholder);
+  for (const api::StaticRoute& rule : spec.static_routes) note_page(rule.response);
+}
+
+void Catalog::Settle() {
+  // Without the right to read ConfigMaps only the routes that name one are broken.
+  const bool listed = routes_.synced() && services_.synced() && endpoints_.synced() &&
+                      config_map_informer_.state() != kube::InformerState::kStarting;
+  if (!listed || (synced() && stale_.empty())) return;
+
+  proxy::Update update;
+  for (const std::string& key : std::exchange(stale_, {})) {
+    const api::RoutePtr route = routes_.routes().Find(key);
+    if (route || entries_.contains(key)) update.changes.push_back(Refresh(key, route));
+  }
+  update.table = table_ = builder_.Snapshot();
+  on_update_(std::move(update));
+}
+
+proxy::Update::Change Catalog::Refresh(const std::string& key, const api::RoutePtr& route) {
+  const auto [place, is_new] = entries_.try_emplace(key);
+  Entry& entry = place->second;
+  const bool edited = is_new || entry.config->route != route;
+  if (edited && !is_new) Register(*entry.config->route, false);
+  if (!route) {
+    free_slots_.push_back(entry.slot);
+    builder_.Remove(key);
+    entries_.erase(place);
+    return {free_slots_.back(), nullptr};
+  }
+
+  if (is_new && free_slots_.empty()) {
+    entry.slot = static_cast<uint32_t>(entries_.size() - 1);
+  } else if (is_new) {
+    entry.slot = free_slots_.back();
+    free_slots_.pop_back();
+  }
+  if (edited) {
+    Register(*route, true);
+    builder_.Put(route, entry.slot);
+  }
+  const proxy::Lookup lookup{
+      .service = [this](const std::string& name) { return services_.Find(name); },
+      .endpoints = [this](const std::string& name) { return endpoints_.Find(name); },
+      .config_map =
+          [this](const std::string& name) {
+            const auto found = config_maps_.find(name);
+            return found != config_maps_.end() ? found->second : nullptr;
+          }};
+  const MonoTime now = MonoClock::now();
+  auto load = is_new ? std::make_shared<proxy::RouteLoad>(key, workers_, now) : entry.config->load;
+  entry.config = std::make_shared<const proxy::RouteConfig>(
+      proxy::ConfigureRoute(route, std::move(load), policy_, lookup));
+  NoteColdStartEnd(entry, now);
+  return {entry.slot, entry.config};
+}
+
+}  // namespace kedahttp::interceptor

@@ -1,0 +1,73 @@
+// Follows routes and all that they refer to, and turns each run of changes into one update.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interceptor/proxy/policy.h"
+#include "interceptor/proxy/route_config.h"
+#include "kedahttp/base/metrics.h"
+#include "kedahttp/base/text.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/kube/informer.h"
+#include "kedahttp/routing/table.h"
+#include "kedahttp/watch/endpoint_watcher.h"
+#include "kedahttp/watch/route_watcher.h"
+#include "kedahttp/watch/service_watcher.h"
+
+namespace kedahttp::interceptor {
+
+class Catalog {
+ public:
+  struct Entry {
+    uint32_t slot = 0;
+    proxy::RouteConfigPtr config;
+    /// In seconds, from the first held request to a ready endpoint.
+    std::optional<Histogram> cold_starts;
+  };
+
+  /// The first update comes when every list is in.
+  Catalog(const kube::Client& client, const std::string& in_namespace, proxy::Policy policy,
+          size_t workers, std::function<void(proxy::Update)> on_update);
+
+  [[nodiscard]] bool synced() const { return table_ != nullptr; }
+  /// Both as of the last update. The table needs synced().
+  [[nodiscard]] const routing::Table& table() const { return *table_; }
+  [[nodiscard]] const StringMap<Entry>& routes() const { return entries_; }
+
+ private:
+  using Index = StringMap<std::set<std::string>>;
+
+  kube::InformerCallbacks ConfigMapCallbacks();
+  void MarkDependents(const Index& index, std::string_view key);
+  void Register(const api::Route& route, bool add);
+  void Settle();
+  proxy::Update::Change Refresh(const std::string& key, const api::RoutePtr& route);
+
+  const proxy::Policy policy_;
+  const size_t workers_;
+  const std::function<void(proxy::Update)> on_update_;
+
+  StringMap<Entry> entries_;
+  std::vector<uint32_t> free_slots_;
+  routing::TableBuilder builder_;
+  routing::TablePtr table_;
+  /// The keys of routes: to be configured anew, and by the key of what they refer to.
+  std::set<std::string> stale_;
+  Index by_service_;
+  Index by_config_map_;
+  StringMap<proxy::ConfigMapPtr> config_maps_;
+
+  watch::RouteWatcher routes_;
+  watch::ServiceWatcher services_;
+  watch::EndpointWatcher endpoints_;
+  kube::Informer config_map_informer_;
+};
+
+}  // namespace kedahttp::interceptor

@@ -1,0 +1,70 @@
+#include "interceptor/interceptor.h"
+
+#include <memory>
+#include <utility>
+
+#include "interceptor/metrics.h"
+#include "interceptor/resources.h"
+#include "interceptor/table_views.h"
+
+namespace kedahttp::interceptor {
+
+Interceptor::Interceptor(const kube::Client& client, const Options& options, UniqueFd listener)
+    : loop_(client.loop()),
+      options_(options),
+      workers_(options.Policy(), options.workers > 0 ? options.workers : UsableCpus(),
+               std::move(listener),
+               [this](std::shared_ptr<proxy::RouteLoad> load) {
+                 loop_.Post([this, load = std::move(load)] { queue_.Announce(*load); });
+               }),
+      catalog_(client, options.watch_namespace, options.Policy(), workers_.size(),
+               [this](proxy::Update update) { OnUpdate(std::move(update)); }),
+      queue_(catalog_),
+      shutdown_(loop_, workers_, options.shutdown_delay, options.drain_timeout),
+      signals_(loop_, [this] { shutdown_.Begin(); }),
+      admin_(loop_),
+      metrics_(loop_) {}
+
+void Interceptor::OnUpdate(proxy::Update update) {
+  workers_.Publish(std::move(update));
+  if (std::exchange(accepting_, true)) return;
+  workers_.StartAccepting();
+  LogInfo("serving {} routes on port {} with {} workers", catalog_.routes().size(),
+          options_.proxy_port, workers_.size());
+}
+
+void Interceptor::CollectMetrics(std::function<void(std::vector<MetricFamily>)> on_done) {
+  workers_.CollectTallies([this, on_done = std::move(on_done)](proxy::Tallies tallies) {
+    loop_.Post([this, on_done, all = std::move(tallies)] { on_done(Metrics(catalog_, all)); });
+  });
+}
+
+absl::Status Interceptor::Listen() {
+  using Request = net::ServerRequest;
+  admin_.Get("/livez", [](const Request& /*request*/) { return net::TextResponse(200, "ok\n"); });
+  admin_.Get("/readyz", [this](const Request& /*request*/) {
+    if (shutdown_.begun()) return net::TextResponse(503, "shutting down\n");
+    return accepting_ ? net::TextResponse(200, "ok\n")
+                      : net::TextResponse(503, "waiting for the first lists from the API server\n");
+  });
+  admin_.Handle("/queue", [this](const Request& request, const net::Responder& responder) {
+    queue_.Serve(request, responder);
+  });
+  admin_.Get("/routing_table",
+             [this](const Request& /*request*/) { return ShowRoutingTable(catalog_); });
+  admin_.Get("/explain",
+             [this](const Request& request) { return ExplainRequest(catalog_, request); });
+  KEDAHTTP_RETURN_IF_ERROR(
+      WithContext("KEDA_HTTP_ADMIN_PORT", admin_.Listen({.port = options_.admin_port})));
+
+  if (!options_.serve_metrics) return absl::OkStatus();
+  metrics_.Handle("/metrics", [this](const Request& /*request*/, const net::Responder& responder) {
+    CollectMetrics([responder](const std::vector<MetricFamily>& families) {
+      responder.Send({.headers = {{"Content-Type", std::string(kPrometheusContentType)}},
+                      .body = RenderPrometheus(families)});
+    });
+  });
+  return WithContext("OTEL_PROM_EXPORTER_PORT", metrics_.Listen({.port = options_.metrics_port}));
+}
+
+}  // namespace kedahttp::interceptor

@@ -1,0 +1,51 @@
+#include <system_error>
+#include <utility>
+
+#include "interceptor/interceptor.h"
+#include "interceptor/io/socket.h"
+#include "interceptor/options.h"
+#include "interceptor/resources.h"
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/settings.h"
+#include "kedahttp/base/status.h"
+#include "kedahttp/kube/client.h"
+#include "kedahttp/kube/config.h"
+#include "kedahttp/net/loop.h"
+
+namespace kedahttp::interceptor {
+namespace {
+
+absl::Status Run(const Options& options) try {
+  RaiseFileLimit();
+  net::Loop loop;
+  KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
+  KEDAHTTP_ASSIGN_OR_RETURN(
+      const kube::Client client,
+      kube::Client::Create(loop, config, {.user_agent = "keda-http-interceptor"}));
+  absl::StatusOr<UniqueFd> listener = io::Listen(options.proxy_port);
+  KEDAHTTP_RETURN_IF_ERROR(WithContext("KEDA_HTTP_PROXY_PORT", listener.status()));
+
+  Interceptor interceptor(client, options, *std::move(listener));
+  KEDAHTTP_RETURN_IF_ERROR(interceptor.Listen());
+  LogInfo("keda-http-interceptor {} has started", Version());
+  loop.Run();
+  return absl::OkStatus();
+} catch (const std::system_error& error) {
+  return Unavailable("{}", error.what());
+}
+
+}  // namespace
+}  // namespace kedahttp::interceptor
+
+int main(int argc, char** argv) {
+  kedahttp::Settings settings("keda-http-interceptor",
+                              "Routes, counts, holds and forwards requests.");
+  kedahttp::interceptor::Options options;
+  options.Declare(settings);
+  if (const auto exit_code = settings.LoadOrExplain(argc, argv)) return *exit_code;
+
+  const kedahttp::LogWriter log_writer(options.log);
+  const absl::Status status = kedahttp::interceptor::Run(options);
+  if (!status.ok()) kedahttp::LogError("{}", kedahttp::Message(status));
+  return status.ok() ? 0 : 1;
+}

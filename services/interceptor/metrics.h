@@ -1,0 +1,14 @@
+// The interceptor's metrics, from the catalog and the workers' tallies.
+#pragma once
+
+#include <vector>
+
+#include "interceptor/catalog.h"
+#include "interceptor/proxy/tally.h"
+#include "kedahttp/base/metrics.h"
+
+namespace kedahttp::interceptor {
+
+std::vector<MetricFamily> Metrics(const Catalog& catalog, const proxy::Tallies& tallies);
+
+}  // namespace kedahttp::interceptor

@@ -1,0 +1,78 @@
+#include "interceptor/options.h"
+
+#include "kedahttp/kube/config.h"
+
+namespace kedahttp::interceptor {
+
+void Options::Declare(Settings& settings) {
+  constexpr int64_t kMany = 100'000'000;
+  settings.AddPort("KEDA_HTTP_PROXY_PORT", proxy_port, "The port for requests to routes.");
+  settings.AddPort("KEDA_HTTP_ADMIN_PORT", admin_port, "The port of /queue and the probes.");
+  settings.AddInt("KEDA_HTTP_WORKERS", workers, 1, 1024, "The threads that serve requests.")
+      .DefaultText("the CPUs that its quota and affinity allow");
+  settings
+      .AddText("KEDA_HTTP_WATCH_NAMESPACE", watch_namespace,
+               "The only namespace whose routes it serves.")
+      .DefaultText("all");
+  settings.AddBool("KEDA_HTTP_DIRECT_POD_ROUTING", policy_.direct_pod_routing,
+                   "Send requests straight to pods. Set it to false in a service mesh.");
+  settings.AddBool("KEDA_HTTP_ENABLE_COLD_START_HEADER", policy_.cold_start_header,
+                   "Say in X-KEDA-HTTP-Cold-Start whether a request had to wait.");
+  settings.AddBool("KEDA_HTTP_LOG_REQUESTS", policy_.log_requests, "Log a line for each request.");
+
+  settings.AddDuration("KEDA_HTTP_READINESS_TIMEOUT", policy_.readiness_timeout,
+                       "How long a request waits for a ready endpoint. With 0: 30s on a route "
+                       "with a fallback Service, and otherwise its startupDeadline.");
+  settings.AddDuration("KEDA_HTTP_REQUEST_TIMEOUT", policy_.request_timeout,
+                       "For the wait and the whole response together. 0 is no limit.");
+  settings.AddDuration("KEDA_HTTP_RESPONSE_HEADER_TIMEOUT", policy_.response_header_timeout,
+                       "From the request's end to the response's head. 0 is no limit.");
+  settings.AddDuration("KEDA_HTTP_CONNECT_TIMEOUT", policy_.connect_timeout,
+                       "For one attempt to connect to an upstream.");
+  settings.AddDuration("KEDA_CONDITION_WAIT_TIMEOUT", old_readiness_timeout_,
+                       "An older name of the readiness timeout, which wins when above 0.");
+  settings
+      .AddDuration("KEDA_RESPONSE_HEADER_TIMEOUT", old_response_header_timeout_,
+                   "An older name of the response header timeout, which wins when above 0.")
+      .Flag("old-response-header-timeout");
+  settings.AddDuration("KEDA_HTTP_SHUTDOWN_DELAY", shutdown_delay,
+                       "How long it goes on taking connections after SIGTERM.");
+  settings.AddDuration("KEDA_HTTP_DRAIN_TIMEOUT", drain_timeout,
+                       "How long requests have to finish after that. 0 is no limit.");
+
+  settings.AddInt("KEDA_HTTP_MAX_HELD_REQUESTS", policy_.max_held_requests, 1, kMany,
+                  "The most requests that wait for an endpoint, on all routes together.");
+  settings.AddInt("KEDA_HTTP_COLD_START_MAX_PENDING_REQUESTS", policy_.max_held_per_route, 0, kMany,
+                  "The default of a route's coldStart.maxPendingRequests. 0 is no limit.");
+  settings.AddInt("KEDA_HTTP_MAX_HEAD_BYTES", max_head_bytes_, 1024, int64_t{16} << 20,
+                  "The largest head of a request or a response.");
+  settings.AddInt("KEDA_HTTP_MAX_IDLE_CONNS", policy_.max_idle_connections, 0, kMany,
+                  "The most idle connections to upstreams. 0 is no limit.");
+  settings.AddInt("KEDA_HTTP_MAX_IDLE_CONNS_PER_HOST", policy_.max_idle_per_peer, 0, kMany,
+                  "The most idle connections to one pod or Service. 0 is 2.");
+
+  settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
+  settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
+  kube::DeclareKubeconfig(settings, kubeconfig);
+  log.Declare(settings);
+
+  settings.AddDuration("KEDA_HTTP_SCALER_CONFIG_MAP_INFORMER_RSYNC_PERIOD", resync_period_,
+                       "Accepted, and not used: nothing depends on a resync.");
+  settings.AddText("PROFILING_BIND_ADDRESS", profiling_address_,
+                   "Accepted, and not used: Go's profiler has no counterpart.");
+}
+
+proxy::Policy Options::Policy() const {
+  proxy::Policy policy = policy_;
+  policy.limits.max_head_bytes = max_head_bytes_;
+  if (old_readiness_timeout_ > Duration::zero()) policy.readiness_timeout = old_readiness_timeout_;
+  if (old_response_header_timeout_ > Duration::zero()) {
+    policy.response_header_timeout = old_response_header_timeout_;
+  }
+  // What zero means to Go's HTTP client.
+  if (policy.max_idle_connections == 0) policy.max_idle_connections = INT32_MAX;
+  if (policy.max_idle_per_peer == 0) policy.max_idle_per_peer = 2;
+  return policy;
+}
+
+}  // namespace kedahttp::interceptor

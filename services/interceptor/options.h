@@ -1,0 +1,42 @@
+// The interceptor's settings.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "interceptor/proxy/policy.h"
+#include "kedahttp/base/log.h"
+#include "kedahttp/base/settings.h"
+#include "kedahttp/base/time.h"
+
+namespace kedahttp::interceptor {
+
+class Options {
+ public:
+  void Declare(Settings& settings);
+  /// With the older names of two timeouts applied.
+  [[nodiscard]] proxy::Policy Policy() const;
+
+  uint16_t proxy_port = 8080;
+  uint16_t admin_port = 9090;
+  uint16_t metrics_port = 2223;
+  bool serve_metrics = true;
+  /// Zero: one for each CPU.
+  int64_t workers = 0;
+  std::string watch_namespace;
+  Duration shutdown_delay = std::chrono::seconds(5);
+  /// Zero means no limit.
+  Duration drain_timeout = std::chrono::seconds(30);
+  std::string kubeconfig;
+  LogOptions log;
+
+ private:
+  proxy::Policy policy_;
+  int64_t max_head_bytes_ = static_cast<int64_t>(policy_.limits.max_head_bytes);
+  Duration old_readiness_timeout_{};
+  Duration old_response_header_timeout_{};
+  Duration resync_period_ = std::chrono::minutes(60);
+  std::string profiling_address_;
+};
+
+}  // namespace kedahttp::interceptor

@@ -1,0 +1,91 @@
+#include "interceptor/proxy/answer.h"
+
+#include <array>
+#include <ctime>
+
+#include "interceptor/proxy/grpc.h"
+#include "interceptor/proxy/media_type.h"
+
+namespace kedahttp::proxy {
+namespace {
+
+std::string KeyOfTarget(std::string_view target) {
+  const std::string key = PercentDecode(target.substr(1, target.find('?') - 1)).value_or("");
+  return key.empty() ? "index.html" : key;
+}
+
+}  // namespace
+
+void Answer::SetEmpty(int status) {
+  head.Clear();
+  head.status = status;
+  body = {};
+}
+
+void Answer::SetBody(std::string_view text, const codec::Head& request) {
+  if (head.status == 204 || head.status == 304) return;
+  head.length = text.size();
+  if (request.method != "HEAD") body = text;
+  head.has_body = !body.empty();
+}
+
+void Answer::SetFailure(codec::Failure failure, const codec::Head& request) {
+  const codec::FailureFacts facts = FactsOf(failure);
+  const bool grpc = IsGrpc(request);
+  SetEmpty(grpc ? 200 : facts.status);
+  head.Add("X-KEDA-HTTP-Error", facts.word);
+  if (grpc) {
+    text_.assign("kedahttp:%20").append(facts.word);
+    head.Add("Content-Type", "application/grpc");
+    head.Add("grpc-status", GrpcStatusOf(failure));
+    head.Add("grpc-message", text_);
+    return;
+  }
+  head.Add("Content-Type", "text/plain; charset=utf-8");
+  head.Add("X-Content-Type-Options", "nosniff");
+  head.Add("Cache-Control", "no-store");
+  if (facts.status == 503) head.Add("Retry-After", "1");
+  SetBody(text_.assign(codec::ReasonPhrase(facts.status)).append("\n"), request);
+}
+
+absl::Status Answer::SetPage(const Page& page, const codec::Head& request, bool placeholder) {
+  const api::StaticResponse& response = *page.response;
+  std::string_view text = response.body;
+  std::string key;
+  if (const auto& ref = response.body_from_config_map) {
+    if (!page.config_map) {
+      return Invalid("there is no ConfigMap {} with the label http.keda.sh/response-body=true",
+                     Quote(ref->name));
+    }
+    key = ref->key.empty() ? KeyOfTarget(request.target) : ref->key;
+    const auto found = page.config_map->find(key);
+    if (found != page.config_map->end()) {
+      text = found->second;
+    } else if (!ref->key.empty()) {
+      return Invalid("ConfigMap {} has no key {}", Quote(ref->name), Quote(key));
+    }
+  }
+
+  // A 1xx is no answer, and the client would go on waiting for one.
+  SetEmpty(response.status_code < 200 ? 200 : response.status_code);
+  for (const auto& [name, value] : response.headers) head.Add(name, value);
+  if (!text.empty() && head.Find("content-type") == nullptr) {
+    head.Add("Content-Type", MediaType(key, text));
+  }
+  if (placeholder && head.Find("cache-control") == nullptr) head.Add("Cache-Control", "no-store");
+  SetBody(text, request);
+  return absl::OkStatus();
+}
+
+void DateField::Refresh(MonoTime now) {
+  const WallTime wall = WallClock::now();
+  stale_at_ = now + (std::chrono::ceil<std::chrono::seconds>(wall) - wall);
+  const std::time_t seconds = WallClock::to_time_t(wall);
+  std::tm parts{};
+  std::array<char, 40> text{};
+  const size_t size = std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S GMT",
+                                    gmtime_r(&seconds, &parts));
+  text_.assign(text.data(), size);
+}
+
+}  // namespace kedahttp::proxy

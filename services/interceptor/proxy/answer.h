@@ -1,0 +1,48 @@
+// The responses that the interceptor makes itself.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "interceptor/codec/failure.h"
+#include "interceptor/codec/head.h"
+#include "interceptor/proxy/route_config.h"
+#include "kedahttp/base/status.h"
+
+namespace kedahttp::proxy {
+
+/// Each worker has one, and fills it anew for every answer. Its views point into itself and into
+/// the page.
+class Answer {
+ public:
+  void SetEmpty(int status);
+  /// A gRPC client gets a gRPC status.
+  void SetFailure(codec::Failure failure, const codec::Head& request);
+  /// The error says which ConfigMap or key is missing.
+  absl::Status SetPage(const Page& page, const codec::Head& request, bool placeholder);
+
+  codec::Head head;
+  std::string_view body;
+
+ private:
+  void SetBody(std::string_view text, const codec::Head& request);
+
+  std::string text_;
+};
+
+/// The value of Date, made once a second.
+class DateField {
+ public:
+  std::string_view At(MonoTime now) {
+    if (now >= stale_at_) Refresh(now);
+    return text_;
+  }
+
+ private:
+  void Refresh(MonoTime now);
+
+  MonoTime stale_at_;
+  std::string text_;
+};
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,33 @@
+#include "interceptor/proxy/balancer.h"
+
+namespace kedahttp::proxy {
+
+void Balancer::Fill(const Backend& backend, Peers& peers) {
+  std::vector<PeerPtr> found;
+  found.reserve(backend.targets.size());
+  for (const Target& target : backend.targets) found.push_back(peers.Find(target));
+  peers_.swap(found);
+}
+
+Peer& Balancer::Pick(uint64_t session_pod, MonoTime now, std::minstd_rand& random) const {
+  const size_t count = peers_.size();
+  if (count == 1) return *peers_.front();
+  if (session_pod != 0) {
+    for (const PeerPtr& peer : peers_) {
+      if (peer->pod_id() == session_pod && !peer->avoided(now)) return *peer;
+    }
+  }
+  const auto usable_from = [&](size_t start) -> Peer& {
+    for (size_t step = 0; step < count; ++step) {
+      Peer& peer = *peers_[(start + step) % count];
+      if (!peer.avoided(now)) return peer;
+    }
+    return *peers_[start % count];
+  };
+  const size_t first = random() % count;
+  Peer& one = usable_from(first);
+  Peer& other = usable_from(first + 1 + random() % (count - 1));
+  return other.load < one.load ? other : one;
+}
+
+}  // namespace kedahttp::proxy

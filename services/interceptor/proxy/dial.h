@@ -1,0 +1,58 @@
+// One attempt to connect to an upstream.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "interceptor/io/channel.h"
+#include "interceptor/io/event_loop.h"
+#include "interceptor/io/socket.h"
+
+namespace kedahttp::proxy {
+
+struct Destination {
+  io::Address address;
+};
+
+struct DialError {
+  /// The server was reached, and TLS failed: trying again would not help.
+  bool in_handshake = false;
+  std::string cause;
+};
+
+/// Owns itself, and ends with one call to its owner or with Cancel().
+class Dial final : public io::Link<Dial>,
+                   public io::Disposable,
+                   private io::Task,
+                   private io::Channel::Owner {
+ public:
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    virtual void OnDialed(std::unique_ptr<io::Channel> channel) = 0;
+    virtual void OnDialFailed(const DialError& error) = 0;
+  };
+
+  static Dial& Start(io::EventLoop& loop, const Destination& destination, Duration timeout,
+                     Owner& owner);
+  void Cancel();
+
+ private:
+  Dial(io::EventLoop& loop, Owner& owner);
+
+  void Run() override { Fail(start_error_); }
+  void OnOpen() override;
+  size_t OnInput(std::string_view /*bytes*/) override { return 0; }
+  void OnInputEnd(int error) override { Fail(error); }
+  void Fail(int error);
+
+  io::EventLoop& loop_;
+  Owner& owner_;
+  io::Timer timer_;
+  std::unique_ptr<io::Channel> channel_;
+  int start_error_ = 0;
+};
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,193 @@
+#include "interceptor/proxy/exchange.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "interceptor/proxy/session.h"
+
+namespace kedahttp::proxy {
+namespace {
+
+constexpr size_t kMaxSpareExchanges = 8192;
+constexpr size_t kMaxSpareBytes = size_t{8} << 10;
+/// A route that has had no request for this long is announced when it gets one.
+constexpr Duration kIdleAfter = std::chrono::seconds(1);
+
+codec::Failure FailureOf(routing::Verdict verdict) {
+  switch (verdict) {
+    case routing::Verdict::kMatched:
+      return codec::Failure::kNone;
+    case routing::Verdict::kBadPath:
+      return codec::Failure::kBadPath;
+    case routing::Verdict::kAmbiguousPath:
+      return codec::Failure::kAmbiguousPath;
+    case routing::Verdict::kNoRoute:
+      break;
+  }
+  return codec::Failure::kNoRoute;
+}
+
+const StaticRule* FindStaticRule(const RouteConfig& config, Request& request) {
+  if (config.static_rules.empty()) return nullptr;
+  return request.ForRouting([&](const routing::Request& view) -> const StaticRule* {
+    for (const StaticRule& rule : config.static_rules) {
+      if (rule.matcher.Matches(view)) return &rule;
+    }
+    return nullptr;
+  });
+}
+
+}  // namespace
+
+Exchange::Exchange(WorkerState& worker)
+    : worker_(worker), timer_(worker.loop, [this] { OnTimer(); }) {}
+
+void Exchange::Serve(WorkerState& worker, codec::Stream& client, const codec::ClientInfo& info,
+                     const codec::Head& head, codec::Failure failure) {
+  auto& spares = worker.spare_exchanges;
+  if (spares.empty()) spares.emplace_back(new Exchange(worker));
+  auto& exchange = static_cast<Exchange&>(*spares.back().release());
+  spares.pop_back();
+
+  exchange.client_ = &client;
+  exchange.client_info_ = &info;
+  exchange.at_ = {.outcome = {.began = worker.loop.now()}};
+  exchange.request_.Assign(head);
+  client.Listen(exchange.client_side_);
+  if (failure != Failure::kNone) return exchange.Fail(failure);
+  if (head.target == "*") {
+    worker.answer.SetEmpty(200);
+    return exchange.SendAnswer();
+  }
+  if (const auto timeout = exchange.request_.CallTimeout()) {
+    exchange.at_.call_deadline = worker.loop.now() + *timeout;
+  }
+  exchange.reuse = exchange.request_.idempotent() ? Reuse::kAny : Reuse::kRecent;
+  exchange.Route();
+}
+
+void Exchange::Route() {
+  const routing::Match match = request_.ForRouting(
+      [this](const routing::Request& view) { return worker_.routes.table().Find(view); });
+  if (match.entry == nullptr) return Fail(FailureOf(match.verdict));
+  route_ = &worker_.routes.At(match.entry->slot);
+  if (config().request_timeout > Duration::zero()) {
+    at_.request_deadline = io::Later(at_.outcome.began, config().request_timeout);
+  }
+
+  if (const StaticRule* rule = FindStaticRule(config(), request_)) {
+    return rule->always || config().primary.targets.empty() ? AnswerPage(rule->page, false)
+                                                            : Connect();
+  }
+  if (const auto& session = config().route->spec.session_persistence) {
+    at_.session_pod = SessionPod(request_.head(), *session, WallClock::now());
+  }
+  queue::Counter& counter = *route_->counter;
+  const bool was_idle = counter.concurrency() == 0 && now() - counter.last_activity() >= kIdleAfter;
+  counter.Start(now());
+  at_.counted = true;
+  Proceed();
+  if (was_idle) Announce();
+}
+
+// Decides from the route as it is now, so it serves after every edit and every failed attempt.
+void Exchange::Proceed() {
+  if (route_->removed || !at_.counted) {
+    LeaveWaitingRoom();
+    if (std::exchange(at_.counted, false)) route_->counter->Finish(now());
+    route_.reset();
+    at_.to_fallback = false;
+    return Route();
+  }
+  if (!config().fallback || !config().primary.targets.empty()) at_.to_fallback = false;
+  if (!backend().targets.empty()) return Connect();
+  if (backend().failure != Failure::kNone) return Fail(backend().failure, backend().cause);
+  const bool holds_first =
+      config().route->spec.cold_start.overflow == api::ColdStart::Overflow::kPlaceholder;
+  if (config().placeholder && !holds_first) return AnswerPage(*config().placeholder, true);
+  Hold();
+}
+
+void Exchange::AnswerPage(const Page& page, bool placeholder) {
+  const absl::Status made = worker_.answer.SetPage(page, request_.head(), placeholder);
+  if (!made.ok()) return Fail(Failure::kMissingBody, Message(made));
+  SendAnswer();
+}
+
+void Exchange::Fail(Failure failure, std::string_view cause) {
+  at_.outcome.failure = failure;
+  if (route_ && !cause.empty()) worker_.reporter.Warn(*route_, failure, cause, now());
+  // A response that has begun is closed without its end, and so looks cut short.
+  if (at_.phase == Phase::kResponding || at_.phase == Phase::kTunnel) return Finish();
+  worker_.answer.SetFailure(failure, request_.head());
+  SendAnswer();
+}
+
+void Exchange::SendAnswer() {
+  Answer& answer = worker_.answer;
+  answer.head.close = !request_.ended();
+  SendResponseHead(answer.head);
+  // A gRPC error travels as 200, which would hide it in the metrics.
+  if (answer.head.status == 200) at_.outcome.status = FactsOf(at_.outcome.failure).status;
+  if (answer.head.has_body) {
+    at_.outcome.body_bytes = answer.body.size();
+    (void)client_->SendBody(answer.body);
+    client_->SendEnd({});
+  }
+  Finish();
+}
+
+void Exchange::ArmTimer(MonoTime deadline) {
+  timer_.At(std::min({deadline, at_.request_deadline, at_.call_deadline}));
+}
+
+void Exchange::ArmTimerAfter(Duration timeout) {
+  ArmTimer(timeout > Duration::zero() ? io::Later(now(), timeout) : io::kNever);
+}
+
+void Exchange::OnTimer() {
+  if (now() >= at_.call_deadline) return Fail(Failure::kCallDeadline);
+  if (now() >= at_.request_deadline) {
+    return Fail(Failure::kRequestTimeout, "the request did not end in time");
+  }
+  switch (at_.phase) {
+    case Phase::kWaiting:
+      return OnHoldTimeout();
+    case Phase::kPausing:
+      return Proceed();
+    case Phase::kConnecting:
+      return Fail(Failure::kConnectTimeout, peer_->address().ToString() + " took no connection");
+    case Phase::kAwaitingResponse:
+      return Fail(Failure::kResponseTimeout, peer_->address().ToString() + " sent no response");
+    case Phase::kTunnel:
+      return Finish();
+    case Phase::kRouting:
+    case Phase::kResponding:
+    case Phase::kFinished:
+      return;
+  }
+}
+
+void Exchange::Finish() {
+  LeaveWaitingRoom();
+  at_.phase = Phase::kFinished;
+  timer_.Cancel();
+  DropUpstream();
+  if (at_.counted) route_->counter->Finish(now());
+  worker_.reporter.Report(request_.head(), *client_info_, route_.get(), at_.outcome, now());
+  client_->Close();
+  request_.ForgetBody();
+  worker_.loop.DisposeLater(*this);
+}
+
+void Exchange::Dispose() {
+  route_.reset();
+  std::unique_ptr<Pending> self(this);
+  if (worker_.spare_exchanges.size() < kMaxSpareExchanges &&
+      request_.kept_bytes() <= kMaxSpareBytes) {
+    worker_.spare_exchanges.push_back(std::move(self));
+  }
+}
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,164 @@
+#include <string>
+
+#include <fmt/format.h>
+
+#include "interceptor/proxy/exchange.h"
+#include "interceptor/proxy/session.h"
+
+namespace kedahttp::proxy {
+
+Peer& Exchange::Pick() {
+  Balancer& balancer = at_.to_fallback ? route_->fallback : route_->primary;
+  if (!balancer.filled()) balancer.Fill(backend(), worker_.peers);
+  return balancer.Pick(at_.session_pod, now(), worker_.random);
+}
+
+void Exchange::Connect() {
+  LeaveWaitingRoom();
+  peer_ = &Pick();
+  ++peer_->load;
+  if (codec::Stream* stream = peer_->TryOpen(reuse)) return OnStream(*stream);
+  at_.phase = Phase::kConnecting;
+  if (at_.redial_deadline == io::kNever) {
+    at_.redial_deadline = now() + worker_.policy.redial_timeout;
+  }
+  ArmTimer(at_.redial_deadline);
+  client_->SetPaused(true);
+  worker_.connecting.push_back(*this);
+  peer_->Wait(*this);
+}
+
+void Exchange::OnDialFailed(const DialError& error) {
+  const auto cause = [&] {
+    return fmt::format("{}: {}", peer_->address().ToString(), error.cause);
+  };
+  if (error.in_handshake) return Fail(Failure::kUpstreamTls, cause());
+  if (now() + 2 * worker_.policy.redial_delay >= at_.redial_deadline) {
+    at_.phase = Phase::kConnecting;
+    return Fail(Failure::kConnectTimeout, cause());
+  }
+  DropUpstream();
+  at_.phase = Phase::kPausing;
+  const bool stays = !route_->removed && !backend().targets.empty();
+  if (stays && Pick().avoided(now())) return ArmTimerAfter(worker_.policy.redial_delay);
+  Proceed();
+}
+
+void Exchange::OnStream(codec::Stream& stream) {
+  io::Link<Pending>::unlink();
+  at_.phase = Phase::kAwaitingResponse;
+  upstream_ = &stream;
+  stream.Listen(upstream_side_);
+  if (at_.call_deadline != io::kNever && now() != at_.outcome.began) {
+    request_.SetCallTimeout(at_.call_deadline - now());
+  }
+  const bool has_room = request_.SendTo(stream, *client_info_, backend().server_name);
+  if (request_.ended()) return ArmTimerAfter(config().response_header_timeout);
+  ArmTimer(io::kNever);
+  client_->SetPaused(!has_room);
+}
+
+void Exchange::DropUpstream() {
+  if (!peer_) return;
+  if (upstream_ != nullptr) std::exchange(upstream_, nullptr)->Close();
+  peer_->Leave(*this);
+  --peer_->load;
+  peer_.reset();
+}
+
+void Exchange::OnRequestBody(std::string_view bytes) {
+  request_.NoteBody(bytes);
+  if (!upstream_->SendBody(bytes)) client_->SetPaused(true);
+  if (at_.phase == Phase::kTunnel) WatchTunnel();
+}
+
+void Exchange::OnRequestEnd(codec::Fields trailers) {
+  request_.NoteEnd(trailers);
+  if (upstream_ == nullptr) return;
+  upstream_->SendEnd(trailers);
+  if (at_.phase == Phase::kAwaitingResponse) ArmTimerAfter(config().response_header_timeout);
+  if (at_.phase == Phase::kTunnel) WatchTunnel();
+}
+
+void Exchange::OnClientDrained() {
+  if (upstream_ != nullptr) upstream_->SetPaused(false);
+}
+
+void Exchange::OnUpstreamDrained() { client_->SetPaused(false); }
+
+void Exchange::OnClientLost(codec::Loss loss) {
+  if (loss == codec::Loss::kMalformed) return Fail(Failure::kBadFraming);
+  Finish();
+}
+
+void Exchange::OnResponseHead(codec::Head& head) {
+  request_.ForgetBody();
+  if (head.informational()) return client_->SendHead(head);
+
+  const bool from_primary = at_.counted && !at_.to_fallback;
+  if (from_primary && worker_.policy.cold_start_header) {
+    if (head.Has(codec::Known::kColdStart)) head.Remove("x-keda-http-cold-start");
+    const bool waited = at_.outcome.held_from != MonoTime();
+    head.fields.push_back({"X-KEDA-HTTP-Cold-Start", waited ? "true" : "false"});
+  }
+  std::string cookie;
+  const auto& session = config().route->spec.session_persistence;
+  if (session && from_primary && peer_->pod_id() != 0 && peer_->pod_id() != at_.session_pod) {
+    cookie = SessionCookie(request_.head(), client_info_->tls, *session, peer_->pod_id(),
+                           WallClock::now());
+    head.fields.push_back({"Set-Cookie", cookie});
+  }
+  const bool switches = head.status == 101;
+  SendResponseHead(head);
+  if (!head.has_body && !switches) return Finish();
+
+  at_.phase = switches ? Phase::kTunnel : Phase::kResponding;
+  if (switches) {
+    request_.Reopen();
+    client_->SetPaused(false);
+  }
+  ArmTimer(io::kNever);
+}
+
+void Exchange::SendResponseHead(codec::Head& head) {
+  if (!head.Has(codec::Known::kDate)) head.fields.push_back({"Date", worker_.date.At(now())});
+  at_.outcome.status = head.status;
+  client_->SendHead(head);
+}
+
+void Exchange::OnResponseBody(std::string_view bytes) {
+  at_.outcome.body_bytes += bytes.size();
+  if (!client_->SendBody(bytes)) upstream_->SetPaused(true);
+  if (at_.phase == Phase::kTunnel) WatchTunnel();
+}
+
+void Exchange::OnResponseEnd(codec::Fields trailers) {
+  at_.response_ended = true;
+  client_->SendEnd(trailers);
+  if (at_.phase == Phase::kTunnel) return WatchTunnel();
+  Finish();
+}
+
+void Exchange::WatchTunnel() {
+  if (request_.ended() && at_.response_ended) return Finish();
+  if (request_.ended() || at_.response_ended) ArmTimerAfter(worker_.policy.half_closed_timeout);
+}
+
+void Exchange::OnUpstreamLost(codec::Loss loss) {
+  // Either side of a tunnel may end it with a reset, and many do.
+  if (at_.phase == Phase::kTunnel) return Finish();
+  if (loss == codec::Loss::kMalformed) {
+    return Fail(Failure::kUpstreamMalformed, peer_->address().ToString() + " broke the protocol");
+  }
+  const bool harmless = loss == codec::Loss::kUnprocessed ||
+                        (loss == codec::Loss::kUnanswered && reuse == Reuse::kAny);
+  if (!harmless || !request_.replayable() || ++at_.repeats > kMaxRepeats) {
+    return Fail(Failure::kUpstreamLost, peer_->address().ToString() + " dropped the request");
+  }
+  if (loss == codec::Loss::kUnanswered) reuse = Reuse::kNone;
+  DropUpstream();
+  at_.phase = Phase::kRouting;
+  Proceed();
+}
+
+}  // namespace kedahttp::proxy

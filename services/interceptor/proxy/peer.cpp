@@ -1,0 +1,148 @@
+#include "interceptor/proxy/peer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "interceptor/codec/http1_client.h"
+
+namespace kedahttp::proxy {
+namespace {
+
+codec::ClientConnection& AsClient(codec::Connection& connection) {
+  return static_cast<codec::ClientConnection&>(connection);
+}
+
+size_t ShareOf(int64_t total, size_t workers) { return (total + workers - 1) / workers; }
+
+}  // namespace
+
+Peer::Peer(Peers& peers, std::string key, Destination destination, uint64_t pod_id)
+    : peers_(peers), key_(std::move(key)), destination_(std::move(destination)), pod_id_(pod_id) {}
+
+codec::Stream* Peer::TryOpen(Reuse reuse) {
+  if (idle_.empty() || reuse == Reuse::kNone) return nullptr;
+  codec::ClientConnection& newest = AsClient(idle_.back());
+  if (reuse == Reuse::kRecent && peers_.context_.loop.now() - newest.idle_since >= kRecent) {
+    return nullptr;
+  }
+  MarkBusy(newest);
+  return newest.TryOpen();
+}
+
+void Peer::MarkBusy(codec::ClientConnection& connection) {
+  if (std::exchange(connection.idle_since, io::kNever) != io::kNever) {
+    --idle_count_;
+    --peers_.idle_count_;
+  }
+  connection.Unlist();
+  busy_.push_back(connection);
+}
+
+void Peer::Wait(Waiter& waiter) {
+  waiters_.push_back(waiter);
+  ++waiter_count_;
+  StartDials();
+}
+
+void Peer::Leave(Waiter& waiter) {
+  if (!waiter.is_linked()) return;
+  waiter.unlink();
+  --waiter_count_;
+}
+
+void Peer::StartDials() {
+  for (; dial_count_ < std::min(waiter_count_, kMaxDials); ++dial_count_) {
+    dials_.push_back(
+        Dial::Start(peers_.context_.loop, destination_, peers_.policy_.connect_timeout, *this));
+  }
+}
+
+void Peer::OnDialed(std::unique_ptr<io::Channel> channel) {
+  --dial_count_;
+  avoided_until_ = {};
+  auto* connection = new codec::Http1Client(peers_.context_, *this, std::move(channel));
+  busy_.push_back(*connection);
+  if (waiters_.empty()) return OnIdle(*connection);
+  Waiter& first = waiters_.front();
+  Leave(first);
+  first.OnStream(*connection->TryOpen());
+  StartDials();
+}
+
+// The other dials are likely to fare no better, so every request gets the chance to go elsewhere.
+void Peer::OnDialFailed(const DialError& error) {
+  --dial_count_;
+  avoided_until_ = peers_.context_.loop.now() + kAvoidedFor;
+  io::TakeEach(waiters_, [&](Waiter& waiter) {
+    --waiter_count_;
+    waiter.OnDialFailed(error);
+  });
+}
+
+void Peer::OnIdle(codec::ClientConnection& connection) {
+  if (users_ == 0) return connection.Drain();
+  connection.Unlist();
+  idle_.push_back(connection);
+  connection.idle_since = peers_.context_.loop.now();
+  ++idle_count_;
+  ++peers_.idle_count_;
+  // Not from here: the connection may still be reading the bytes that came after its last response.
+  if (!waiters_.empty()) peers_.context_.loop.Defer(*this);
+  if (idle_count_ > peers_.max_idle_per_peer_ || peers_.idle_count_ > peers_.max_idle_) {
+    idle_.front().Drain();
+  }
+}
+
+void Peer::Run() {
+  while (!waiters_.empty()) {
+    Waiter& first = waiters_.front();
+    codec::Stream* stream = TryOpen(first.reuse);
+    if (stream == nullptr) return;
+    Leave(first);
+    first.OnStream(*stream);
+  }
+}
+
+void Peer::OnClosed(codec::ClientConnection& connection) {
+  MarkBusy(connection);
+  connection.Unlist();
+  DisposeIfDone();
+}
+
+void Peer::Retire() {
+  peers_.by_key_.erase(key_);
+  io::TakeEach(dials_, [](Dial& dial) { dial.Cancel(); });
+  io::VisitEach(idle_, [](codec::Connection& connection) { connection.Drain(); });
+  DisposeIfDone();
+}
+
+void Peer::DisposeIfDone() {
+  if (users_ == 0 && idle_.empty() && busy_.empty()) peers_.context_.loop.DisposeLater(*this);
+}
+
+void Peer::AbortAll() {
+  for (io::List<codec::Connection>* list : {&idle_, &busy_}) {
+    io::VisitEach(*list, [](codec::Connection& connection) { connection.Abort(); });
+  }
+}
+
+Peers::Peers(codec::Context& context, const Policy& policy, size_t workers)
+    : context_(context),
+      policy_(policy),
+      max_idle_(ShareOf(policy.max_idle_connections, workers)),
+      max_idle_per_peer_(ShareOf(policy.max_idle_per_peer, workers)) {}
+
+PeerPtr Peers::Find(const Target& target) {
+  Peer*& peer = by_key_[target.key];
+  if (peer == nullptr) {
+    peer = new Peer(*this, target.key, {target.address}, target.pod_id);
+    all_.push_back(*peer);
+  }
+  return peer;
+}
+
+void Peers::AbortAll() {
+  for (Peer& peer : all_) peer.AbortAll();
+}
+
+}  // namespace kedahttp::proxy

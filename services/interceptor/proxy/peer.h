@@ -1,0 +1,122 @@
+// One worker's connections to one target.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include "interceptor/codec/stream.h"
+#include "interceptor/io/list.h"
+#include "interceptor/proxy/dial.h"
+#include "interceptor/proxy/policy.h"
+#include "interceptor/proxy/route_config.h"
+#include "kedahttp/base/text.h"
+
+namespace kedahttp::proxy {
+
+class Peers;
+
+/// Which connections a request may be given. A server may close an idle one just as it is used.
+enum class Reuse : uint8_t { kAny, kRecent, kNone };
+
+class Peer final : public io::Link<Peer>,
+                   public io::Disposable,
+                   private io::Task,
+                   private Dial::Owner,
+                   private codec::ClientConnection::Host {
+ public:
+  /// More would only overflow the backlog of a pod that has just started.
+  static constexpr size_t kMaxDials = 64;
+  static constexpr Duration kRecent = std::chrono::seconds(1);
+  static constexpr Duration kAvoidedFor = std::chrono::seconds(1);
+
+  /// Gets exactly one of the two calls, unless it leaves first.
+  class Waiter : public io::Link<Waiter> {
+   public:
+    virtual ~Waiter() = default;
+    virtual void OnStream(codec::Stream& stream) = 0;
+    virtual void OnDialFailed(const DialError& error) = 0;
+
+    Reuse reuse = Reuse::kAny;
+  };
+
+  Peer(Peers& peers, std::string key, Destination destination, uint64_t pod_id);
+
+  /// A stream on a connection that is already open, or null.
+  codec::Stream* TryOpen(Reuse reuse);
+  void Wait(Waiter& waiter);
+  void Leave(Waiter& waiter);
+
+  /// It could not be reached a moment ago.
+  [[nodiscard]] bool avoided(MonoTime now) const { return now < avoided_until_; }
+  [[nodiscard]] const io::Address& address() const { return destination_.address; }
+  [[nodiscard]] uint64_t pod_id() const { return pod_id_; }
+  void AbortAll();
+
+  /// The requests that this worker has given it and that have not ended.
+  size_t load = 0;
+
+  // NOLINTBEGIN(readability-identifier-naming): Boost's names.
+  friend void intrusive_ptr_add_ref(Peer* peer) { ++peer->users_; }
+  friend void intrusive_ptr_release(Peer* peer) {
+    if (--peer->users_ == 0) peer->Retire();
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  void Run() override;
+  void OnDialed(std::unique_ptr<io::Channel> channel) override;
+  void OnDialFailed(const DialError& error) override;
+  void OnIdle(codec::ClientConnection& connection) override;
+  void OnClosed(codec::ClientConnection& connection) override;
+
+  void StartDials();
+  void MarkBusy(codec::ClientConnection& connection);
+  void Retire();
+  void DisposeIfDone();
+
+  Peers& peers_;
+  const std::string key_;
+  const Destination destination_;
+  const uint64_t pod_id_;
+  /// Routes and requests. Without any it is retired, and ends with its last connection.
+  size_t users_ = 0;
+  MonoTime avoided_until_;
+
+  /// Newest last.
+  io::List<codec::Connection> idle_;
+  size_t idle_count_ = 0;
+  io::List<codec::Connection> busy_;
+  io::List<Dial> dials_;
+  size_t dial_count_ = 0;
+  io::List<Waiter> waiters_;
+  size_t waiter_count_ = 0;
+};
+
+using PeerPtr = boost::intrusive_ptr<Peer>;
+
+class Peers {
+ public:
+  Peers(codec::Context& context, const Policy& policy, size_t workers);
+
+  PeerPtr Find(const Target& target);
+  /// Ends every connection, at the end of a worker.
+  void AbortAll();
+
+ private:
+  friend class Peer;
+
+  codec::Context& context_;
+  const Policy& policy_;
+  const size_t max_idle_;
+  const size_t max_idle_per_peer_;
+  size_t idle_count_ = 0;
+  StringMap<Peer*> by_key_;
+  /// The retired ones too.
+  io::List<Peer> all_;
+};
+
+}  // namespace kedahttp::proxy

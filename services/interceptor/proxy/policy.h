@@ -1,0 +1,37 @@
+// The settings that decide what happens to a request. Fixed at the start.
+#pragma once
+
+#include <cstdint>
+
+#include "interceptor/codec/stream.h"
+#include "kedahttp/base/time.h"
+
+namespace kedahttp::proxy {
+
+struct Policy {
+  /// Zero means none, for these three.
+  Duration readiness_timeout{};
+  Duration request_timeout{};
+  Duration response_header_timeout = std::chrono::seconds(300);
+
+  /// For one attempt, between two attempts, and for all of them.
+  Duration connect_timeout = std::chrono::milliseconds(500);
+  Duration redial_delay = std::chrono::milliseconds(50);
+  Duration redial_timeout = std::chrono::minutes(1);
+  /// For a tunnel that one side has closed and the other leaves silent.
+  Duration half_closed_timeout = std::chrono::minutes(1);
+
+  int64_t max_held_requests = 20'000;
+  /// Zero means no limit.
+  int64_t max_held_per_route = 0;
+  /// Each worker gets an equal share of these two.
+  int64_t max_idle_connections = 1000;
+  int64_t max_idle_per_peer = 200;
+
+  bool direct_pod_routing = true;
+  bool cold_start_header = true;
+  bool log_requests = false;
+  codec::Limits limits;
+};
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,124 @@
+#include "interceptor/proxy/route_config.h"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace kedahttp::proxy {
+namespace {
+
+constexpr Duration kHoldBeforeFallback = std::chrono::seconds(30);
+
+bool SpeaksHttp2(const api::Port& port) {
+  return port.app_protocol == "kubernetes.io/h2c" || port.app_protocol == "grpc" ||
+         port.app_protocol == "http2";
+}
+
+/// `own_port` is for a pod that does not list the Service's port; with 0 it is left out.
+std::vector<Target> PodTargets(const api::Endpoints& endpoints, const api::Port* port,
+                               uint16_t own_port) {
+  std::vector<Target> targets;
+  for (const api::Endpoint& endpoint : endpoints.all) {
+    const auto listed = port != nullptr ? endpoint.FindPort(port->name) : std::nullopt;
+    const auto address = io::Address::Parse(endpoint.address, listed.value_or(own_port));
+    if (!endpoint.ready || !address || address->port() == 0) continue;
+    targets.push_back({.key = fmt::format("{} {}", endpoint.Id(), address->ToString()),
+                       .address = *address,
+                       .pod_id = StableHash(endpoint.Id())});
+  }
+  return targets;
+}
+
+/// kube-proxy balances connections, not requests, so its key changes with the ready endpoints.
+std::vector<Target> ServiceTarget(const api::Service& service, const api::Endpoints& endpoints,
+                                  uint16_t port) {
+  const auto address = io::Address::Parse(service.cluster_ip, port);
+  if (!address) return {};
+  uint64_t members = 0;
+  for (const api::Endpoint& endpoint : endpoints.all) {
+    if (endpoint.ready) members += StableHash(endpoint.Id());
+  }
+  return {{.key = fmt::format("{:x} {}", members, address->ToString()), .address = *address}};
+}
+
+enum class Role { kDirect, kThroughService, kFallback };
+
+Backend FindBackend(const std::string& ns, const api::ServiceRef& ref, Role role,
+                    const Lookup& lookup) {
+  const std::string key = api::ObjectKey(ns, ref.service);
+  const api::ServicePtr service = lookup.service(key);
+  const api::EndpointsPtr endpoints = lookup.endpoints(key);
+  const api::Port* port = service ? service->FindPort(ref) : nullptr;
+  Backend backend{.ready_endpoints = endpoints->ready,
+                  .server_name = fmt::format("{}.{}", ref.service, ns),
+                  .http2 = port != nullptr && SpeaksHttp2(*port)};
+  const auto refuse = [&](codec::Failure failure, std::string_view why) {
+    backend.failure = failure;
+    backend.cause = fmt::format("Service {} {}", Quote(key), why);
+    return std::move(backend);
+  };
+
+  if (port == nullptr && !ref.port_name.empty()) {
+    return refuse(codec::Failure::kUnknownPort,
+                  service ? "has no port named " + Quote(ref.port_name) : "does not exist");
+  }
+  if (!service) {
+    return role == Role::kFallback ? refuse(codec::Failure::kNoUpstream, "does not exist")
+                                   : backend;
+  }
+  if (!service->external_name.empty()) {
+    return refuse(codec::Failure::kNoUpstream, "is of type ExternalName");
+  }
+  if (endpoints->ready == 0 && role != Role::kFallback) return backend;
+
+  const uint16_t number = port != nullptr ? port->port : ref.port;
+  if (role == Role::kDirect || service->headless) {
+    backend.targets = PodTargets(*endpoints, port, service->headless ? number : 0);
+  }
+  if (backend.targets.empty()) backend.targets = ServiceTarget(*service, *endpoints, number);
+  if (backend.targets.empty()) return refuse(codec::Failure::kNoUpstream, "has no address");
+  return backend;
+}
+
+Page FindPage(const std::string& ns, const api::StaticResponse& response, const Lookup& lookup) {
+  const auto& ref = response.body_from_config_map;
+  return {&response, ref ? lookup.config_map(api::ObjectKey(ns, ref->name)) : nullptr};
+}
+
+Duration HoldTimeout(const api::RouteSpec& spec, const Policy& policy) {
+  if (spec.timeouts.readiness) return *spec.timeouts.readiness;
+  if (policy.readiness_timeout > Duration::zero()) return policy.readiness_timeout;
+  return spec.cold_start.fallback ? kHoldBeforeFallback : spec.startup_deadline;
+}
+
+}  // namespace
+
+RouteConfig ConfigureRoute(api::RoutePtr route, std::shared_ptr<RouteLoad> load,
+                           const Policy& policy, const Lookup& lookup) {
+  const api::RouteSpec& spec = route->spec;
+  const std::string& ns = route->ns;
+  const Role role = policy.direct_pod_routing ? Role::kDirect : Role::kThroughService;
+  RouteConfig config{
+      .route = std::move(route),
+      .load = std::move(load),
+      .primary = FindBackend(ns, spec.target, role, lookup),
+      .hold_timeout = HoldTimeout(spec, policy),
+      .request_timeout = spec.timeouts.request.value_or(policy.request_timeout),
+      .response_header_timeout =
+          spec.timeouts.response_header.value_or(policy.response_header_timeout),
+      .max_held = spec.cold_start.max_pending_requests.value_or(policy.max_held_per_route)};
+  if (spec.cold_start.fallback) {
+    config.fallback = FindBackend(ns, *spec.cold_start.fallback, Role::kFallback, lookup);
+  }
+  if (spec.cold_start.placeholder) {
+    config.placeholder = FindPage(ns, *spec.cold_start.placeholder, lookup);
+  }
+  for (const api::StaticRoute& rule : spec.static_routes) {
+    config.static_rules.push_back({routing::RuleMatcher(rule.rules),
+                                   FindPage(ns, rule.response, lookup),
+                                   rule.mode == api::StaticRoute::Mode::kAlways});
+  }
+  return config;
+}
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,98 @@
+// A route with all that it refers to looked up. The control thread makes one after every change,
+// and the workers only read it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interceptor/codec/failure.h"
+#include "interceptor/io/socket.h"
+#include "interceptor/proxy/policy.h"
+#include "interceptor/proxy/route_load.h"
+#include "kedahttp/api/route.h"
+#include "kedahttp/api/service.h"
+#include "kedahttp/base/text.h"
+#include "kedahttp/routing/rule_matcher.h"
+#include "kedahttp/routing/table.h"
+
+namespace kedahttp::proxy {
+
+/// A pod, or a Service's own address.
+struct Target {
+  /// Connections are shared among equal keys, and retired with their key.
+  std::string key;
+  io::Address address;
+  /// Stands for the pod in a session cookie. Zero for a Service.
+  uint64_t pod_id = 0;
+};
+
+/// A port of a Service.
+struct Backend {
+  /// Why it can take no request, however long that waits.
+  codec::Failure failure = codec::Failure::kNone;
+  std::string cause;
+  /// Empty while requests have to wait.
+  std::vector<Target> targets;
+  size_t ready_endpoints = 0;
+  /// "service.namespace".
+  std::string server_name;
+  bool http2 = false;
+};
+
+using ConfigMapPtr = std::shared_ptr<const StringMap<std::string>>;
+
+struct Page {
+  const api::StaticResponse* response = nullptr;
+  /// Null if it names none, or that one is missing.
+  ConfigMapPtr config_map;
+};
+
+struct StaticRule {
+  routing::RuleMatcher matcher;
+  Page page;
+  bool always = false;
+};
+
+struct RouteConfig {
+  api::RoutePtr route;
+  std::shared_ptr<RouteLoad> load;
+  Backend primary;
+  std::optional<Backend> fallback;
+  std::vector<StaticRule> static_rules;
+  std::optional<Page> placeholder;
+  /// Zero means none, for all four.
+  Duration hold_timeout{};
+  Duration request_timeout{};
+  Duration response_header_timeout{};
+  int64_t max_held = 0;
+};
+
+using RouteConfigPtr = std::shared_ptr<const RouteConfig>;
+
+/// Each finds an object by "ns/name". Only endpoints are never null.
+struct Lookup {
+  std::function<api::ServicePtr(const std::string& key)> service;
+  std::function<api::EndpointsPtr(const std::string& key)> endpoints;
+  std::function<ConfigMapPtr(const std::string& key)> config_map;
+};
+
+RouteConfig ConfigureRoute(api::RoutePtr route, std::shared_ptr<RouteLoad> load,
+                           const Policy& policy, const Lookup& lookup);
+
+/// What changed since the last one. A route's slot is the one in the table's entries.
+struct Update {
+  struct Change {
+    uint32_t slot = 0;
+    /// Null: the route is gone.
+    RouteConfigPtr config;
+  };
+
+  routing::TablePtr table;
+  std::vector<Change> changes;
+};
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,38 @@
+// What the workers and the control thread share about one route's traffic. It outlives edits.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kedahttp/base/time.h"
+#include "kedahttp/queue/counter.h"
+
+namespace kedahttp::proxy {
+
+struct RouteLoad {
+  RouteLoad(std::string route_key, size_t workers, MonoTime now)
+      : key(std::move(route_key)), known_since(now), counters(workers) {}
+
+  [[nodiscard]] queue::Reading Read(MonoTime now) const {
+    queue::Reading sum;
+    for (const queue::Counter& counter : counters) sum += counter.Read(now);
+    return sum;
+  }
+
+  const std::string key;
+  const MonoTime known_since;
+  /// One a worker.
+  std::vector<queue::Counter> counters;
+  /// The requests in its waiting room.
+  std::atomic<int64_t> held = 0;
+  /// When the first request of this cold start was held. Zero outside one.
+  std::atomic<MonoTime> waking_since{};
+  /// News of it is on its way to the control thread.
+  std::atomic<bool> announced = false;
+};
+
+}  // namespace kedahttp::proxy

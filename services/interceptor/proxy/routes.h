@@ -1,0 +1,66 @@
+// One worker's view of the routes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+
+#include "interceptor/io/list.h"
+#include "interceptor/proxy/balancer.h"
+#include "interceptor/proxy/route_config.h"
+#include "interceptor/proxy/tally.h"
+#include "kedahttp/queue/counter.h"
+#include "kedahttp/routing/table.h"
+
+namespace kedahttp::proxy {
+
+/// A request that no server has yet.
+class Pending : public io::Link<Pending> {
+ public:
+  virtual ~Pending() = default;
+  /// It has been taken out of its route's waiting room, and goes on or back in.
+  virtual void OnRouteChanged() = 0;
+  virtual void OnShutdown() = 0;
+};
+
+/// Requests hold this and not its config, whose count of references all workers would share.
+struct RouteState : boost::intrusive_ref_counter<RouteState, boost::thread_unsafe_counter> {
+  RouteConfigPtr config;
+  queue::Counter* counter = nullptr;
+  bool removed = false;
+  Balancer primary;
+  Balancer fallback;
+  /// Oldest first.
+  io::List<Pending> waiting_room;
+  Tally tally;
+};
+
+using RouteStatePtr = boost::intrusive_ptr<RouteState>;
+
+class Routes {
+ public:
+  Routes(size_t worker, Peers& peers) : worker_(worker), peers_(peers) {}
+
+  void Apply(const Update& update);
+  /// Tells every held request.
+  void Shutdown();
+  /// Lets go of every route, and so of its peers.
+  void Clear() { by_slot_.clear(); }
+
+  [[nodiscard]] const routing::Table& table() const { return *table_; }
+  [[nodiscard]] RouteState& At(uint32_t slot) const { return *by_slot_[slot]; }
+  [[nodiscard]] Tallies CopyTallies() const;
+
+  Tally unrouted;
+
+ private:
+  const size_t worker_;
+  Peers& peers_;
+  routing::TablePtr table_ = std::make_shared<const routing::Table>();
+  std::vector<RouteStatePtr> by_slot_;
+};
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,87 @@
+#include "interceptor/proxy/worker.h"
+
+#include <utility>
+
+#include "interceptor/codec/http1_server.h"
+#include "interceptor/proxy/exchange.h"
+
+namespace kedahttp::proxy {
+
+Worker::Worker(Shared& shared, size_t index, const Team& team, UniqueFd listener)
+    : team_(team),
+      state_(std::make_unique<WorkerState>(loop_, shared, index)),
+      acceptor_(loop_, std::move(listener), state_->reporter.throttle,
+                [this](UniqueFd socket, std::string address) {
+                  Place(std::move(socket), std::move(address));
+                }),
+      warnings_timer_(loop_, [this] { FlushWarnings(); }) {}
+
+Worker::~Worker() = default;
+
+void Worker::Run() {
+  FlushWarnings();
+  loop_.Run();
+  // Here, because buffers go back to the cache of the thread that frees them.
+  io::VisitEach(clients_, [](codec::Connection& connection) { connection.Abort(); });
+  state_->peers.AbortAll();
+  loop_.DisposeNow();
+  state_->routes.Clear();
+  loop_.DisposeNow();
+}
+
+void Worker::FlushWarnings() {
+  state_->reporter.throttle.Flush(loop_.now());
+  warnings_timer_.After(LogThrottle::kPeriod / 2);
+}
+
+void Worker::StartAccepting() { acceptor_.Start(); }
+
+// An ingress opens few connections and keeps them, so chance alone would leave workers idle.
+void Worker::Place(UniqueFd socket, std::string address) {
+  Worker* chosen = this;
+  int64_t fewest = connections() - connections() / 8;
+  for (const auto& worker : team_) {
+    if (const int64_t count = worker->connections(); count < fewest) {
+      chosen = worker.get();
+      fewest = count;
+    }
+  }
+  chosen->connections_.fetch_add(1, std::memory_order_relaxed);
+  if (chosen == this) return Serve(std::move(socket), std::move(address));
+  chosen->loop_.Post(
+      [chosen, socket = std::make_shared<UniqueFd>(std::move(socket)),
+       address = std::move(address)] { chosen->Serve(std::move(*socket), address); });
+}
+
+void Worker::Serve(UniqueFd socket, std::string address) {
+  codec::Http1Server::Serve(state_->context, *this, std::move(socket), nullptr, std::move(address));
+}
+
+void Worker::OnRequest(codec::Stream& stream, const codec::ClientInfo& client,
+                       const codec::Head& head, codec::Failure failure) {
+  Exchange::Serve(*state_, stream, client, head, failure);
+}
+
+void Worker::OnOpened(codec::Connection& connection) {
+  clients_.push_back(connection);
+  if (draining_) connection.Drain();
+}
+
+void Worker::OnClosed(codec::Connection& connection) {
+  connection.Unlist();
+  connections_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void Worker::Drain() {
+  if (std::exchange(draining_, true)) return;
+  io::VisitEach(clients_, [](codec::Connection& connection) { connection.Drain(); });
+  acceptor_.Close();
+  connections_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void Worker::RefusePending() {
+  state_->routes.Shutdown();
+  io::TakeEach(state_->connecting, [](Pending& request) { request.OnShutdown(); });
+}
+
+}  // namespace kedahttp::proxy

@@ -1,0 +1,61 @@
+// One thread's loop, connections and requests. Other threads only post to it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "interceptor/codec/stream.h"
+#include "interceptor/io/event_loop.h"
+#include "interceptor/proxy/acceptor.h"
+#include "interceptor/proxy/worker_state.h"
+
+namespace kedahttp::proxy {
+
+class Worker final : private codec::ServerHost {
+ public:
+  using Team = std::vector<std::unique_ptr<Worker>>;
+
+  /// `team` will hold all workers before any runs.
+  Worker(Shared& shared, size_t index, const Team& team, UniqueFd listener);
+  ~Worker() override;
+
+  /// On its own thread, until the loop is stopped. Then it ends every connection.
+  void Run();
+
+  io::EventLoop& loop() { return loop_; }
+  WorkerState& state() { return *state_; }
+  /// From any thread. An open listener counts as one.
+  [[nodiscard]] int64_t connections() const { return connections_.load(std::memory_order_relaxed); }
+
+  void StartAccepting();
+  /// Closes the listener, and each connection after its requests.
+  void Drain();
+  /// Answers 503 to every request that no server has.
+  void RefusePending();
+
+ private:
+  void OnRequest(codec::Stream& stream, const codec::ClientInfo& client, const codec::Head& head,
+                 codec::Failure failure) override;
+  void OnOpened(codec::Connection& connection) override;
+  void OnClosed(codec::Connection& connection) override;
+
+  void Place(UniqueFd socket, std::string address);
+  void Serve(UniqueFd socket, std::string address);
+  void FlushWarnings();
+
+  const Team& team_;
+  io::EventLoop loop_;
+  std::unique_ptr<WorkerState> state_;
+  Acceptor acceptor_;
+  io::Timer warnings_timer_;
+  io::List<codec::Connection> clients_;
+  bool draining_ = false;
+  std::atomic<int64_t> connections_ = 1;
+};
+
+}  // namespace kedahttp::proxy

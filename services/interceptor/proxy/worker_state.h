@@ -1,0 +1,57 @@
+// What the requests of one worker have in common, and the little that all workers do.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "interceptor/codec/stream.h"
+#include "interceptor/io/event_loop.h"
+#include "interceptor/proxy/answer.h"
+#include "interceptor/proxy/peer.h"
+#include "interceptor/proxy/policy.h"
+#include "interceptor/proxy/report.h"
+#include "interceptor/proxy/routes.h"
+
+namespace kedahttp::proxy {
+
+struct Shared {
+  Policy policy;
+  size_t workers = 1;
+  /// Called on a worker's thread, when a request waits or an idle route gets one. It is not called
+  /// again for that route until `announced` is cleared.
+  std::function<void(std::shared_ptr<RouteLoad>)> on_activity;
+  alignas(64) std::atomic<int64_t> held = 0;
+};
+
+struct WorkerState {
+  WorkerState(io::EventLoop& event_loop, Shared& shared_state, size_t index)
+      : loop(event_loop),
+        shared(shared_state),
+        policy(shared.policy),
+        context{.loop = loop, .limits = policy.limits},
+        peers(context, policy, shared.workers),
+        routes(index, peers),
+        reporter(policy, routes.unrouted) {}
+
+  io::EventLoop& loop;
+  Shared& shared;
+  const Policy& policy;
+  codec::Context context;
+  Peers peers;
+  Routes routes;
+  Reporter reporter;
+  Answer answer;
+  DateField date;
+  std::minstd_rand random{std::random_device()()};
+  /// Requests that have a target and no connection to it.
+  io::List<Pending> connecting;
+  /// Finished exchanges, for the next requests.
+  std::vector<std::unique_ptr<Pending>> spare_exchanges;
+};
+
+}  // namespace kedahttp::proxy

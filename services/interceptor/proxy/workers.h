@@ -1,0 +1,54 @@
+// The worker threads, as the control thread sees them. Every method returns at once.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "interceptor/proxy/policy.h"
+#include "interceptor/proxy/route_config.h"
+#include "interceptor/proxy/tally.h"
+#include "kedahttp/base/file.h"
+
+namespace kedahttp::proxy {
+
+class Worker;
+struct Shared;
+
+class Workers {
+ public:
+  using OnActivity = std::function<void(std::shared_ptr<RouteLoad>)>;
+
+  /// See Shared for `on_activity`. Throws std::system_error without threads or descriptors.
+  Workers(const Policy& policy, size_t count, UniqueFd listener, OnActivity on_activity);
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  /// Ends every connection, and waits for the threads.
+  ~Workers();
+
+  [[nodiscard]] size_t size() const { return team_.size(); }
+
+  void Publish(Update update);
+  /// Until then clients wait in the listener's backlog.
+  void StartAccepting();
+  /// `on_done` runs on a worker's thread, with every worker's tallies.
+  void CollectTallies(std::function<void(Tallies)> on_done);
+
+  /// The steps of a shutdown, in order. See Worker for the last two.
+  void AskClientsToLeave();
+  void Drain();
+  void RefusePending();
+  /// No listener and no connection is left.
+  [[nodiscard]] bool drained() const;
+
+ private:
+  void PostToAll(const std::function<void(Worker&)>& task);
+
+  std::unique_ptr<Shared> shared_;
+  std::vector<std::unique_ptr<Worker>> team_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace kedahttp::proxy

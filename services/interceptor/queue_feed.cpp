@@ -1,0 +1,78 @@
+#include "interceptor/queue_feed.h"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "kedahttp/queue/wire.h"
+
+namespace kedahttp::interceptor {
+namespace {
+
+/// A worker stamps a request with the time at which its turn began, which may be a little earlier.
+constexpr Duration kStampSlack = std::chrono::seconds(1);
+
+}  // namespace
+
+QueueFeed::QueueFeed(const Catalog& catalog)
+    : catalog_(catalog), number_prefix_(fmt::format("{:010}", std::random_device()())) {}
+
+std::string QueueFeed::Render(MonoTime changed_since, MonoTime now) const {
+  queue::Writer writer;
+  for (const auto& [key, entry] : catalog_.routes()) {
+    const proxy::RouteLoad& load = *entry.config->load;
+    const queue::Reading reading = load.Read(now);
+    if (reading.concurrency > 0 ||
+        std::max(reading.last_activity + kStampSlack, load.known_since) >= changed_since) {
+      writer.Add(key, reading.ToCounts(load.known_since, now));
+    }
+  }
+  return std::move(writer).Finish();
+}
+
+void QueueFeed::Serve(const net::ServerRequest& request, const net::Responder& responder) {
+  if (request.method != "GET") return responder.Send(net::TextResponse(405, "use GET\n"));
+  if (!catalog_.synced())
+    return responder.Send(net::TextResponse(503, "no routes are known yet\n"));
+
+  const MonoTime now = MonoClock::now();
+  const auto since = request.Parameter("since");
+  const auto micros = since && since->starts_with(number_prefix_)
+                          ? ParseInt(since->substr(number_prefix_.size()))
+                          : std::nullopt;
+  const int64_t now_micros = now.time_since_epoch() / std::chrono::microseconds(1);
+  const bool partial = micros && *micros >= 0 && *micros <= now_micros;
+  net::Response response{
+      .headers = {{"Content-Type", "application/json"}},
+      .body = Render(MonoTime(std::chrono::microseconds(partial ? *micros : 0)), now)};
+
+  if (!request.Parameter("watch")) {
+    if (partial || !since) {
+      response.headers.emplace_back(queue::kAnswerNumberHeader,
+                                    fmt::format("{}{}", number_prefix_, now_micros));
+    }
+    return responder.Send(std::move(response));
+  }
+  std::erase_if(watchers_, [](const net::ResponseStream& watcher) { return !watcher.open(); });
+  if (watchers_.size() >= kMaxWatchers) {
+    return responder.Send(net::TextResponse(503, "there are too many watchers\n"));
+  }
+  watchers_.push_back(responder.Stream(response));
+}
+
+void QueueFeed::Announce(proxy::RouteLoad& load) {
+  // First, so that whatever happens after the reading is announced again.
+  load.announced.exchange(false);
+  const auto entry = catalog_.routes().find(load.key);
+  if (entry == catalog_.routes().end() || entry->second.config->load.get() != &load) return;
+  const MonoTime now = MonoClock::now();
+  queue::Writer writer;
+  writer.Add(load.key, load.Read(now).ToCounts(load.known_since, now));
+  const std::string line = std::move(writer).Finish();
+  std::erase_if(watchers_,
+                [&](const net::ResponseStream& watcher) { return !watcher.Write(line); });
+}
+
+}  // namespace kedahttp::interceptor

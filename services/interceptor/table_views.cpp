@@ -1,0 +1,83 @@
+#include "interceptor/table_views.h"
+
+#include <utility>
+#include <vector>
+
+#include "kedahttp/routing/explain.h"
+
+namespace kedahttp::interceptor {
+namespace {
+
+net::Response NoTableYet() { return net::TextResponse(503, "no routes are known yet\n"); }
+
+Json DescribeEntry(const Catalog& catalog, const routing::Entry& entry) {
+  const api::Route& route = *entry.route;
+  const api::ServiceRef& target = route.spec.target;
+  const api::ScalingMetric& metric = route.spec.scaling_metric;
+  Json::Array headers;
+  for (const api::HeaderMatch& header : entry.headers()) headers.emplace_back(header.name);
+  return Json::Object{
+      {"Kind", api::KindName(route.kind)},
+      {"Namespace", route.ns},
+      {"Name", route.name},
+      {"PathPrefix", entry.path},
+      {"Headers", std::move(headers)},
+      {"Service", target.service},
+      {"Port", target.port_name.empty() ? Json(target.port) : Json(target.port_name)},
+      {"Deployment", route.spec.autoscaling ? route.spec.autoscaling->target.name : ""},
+      {"TargetPendingRequests",
+       metric.concurrency_target.value_or(metric.rate ? metric.rate->target : 0)},
+      {"ReadyEndpoints", catalog.routes().at(route.key).config->primary.ready_endpoints}};
+}
+
+Json DescribeWithHost(const Catalog& catalog, const routing::Entry& entry) {
+  Json described = DescribeEntry(catalog, entry);
+  described.At("Host") = entry.host;
+  return described;
+}
+
+}  // namespace
+
+net::Response ShowRoutingTable(const Catalog& catalog) {
+  if (!catalog.synced()) return NoTableYet();
+  Json::Object hosts;
+  for (const routing::HostEntries& host : catalog.table().List()) {
+    Json::Array entries;
+    for (const routing::Entry* entry : host.entries)
+      entries.push_back(DescribeEntry(catalog, *entry));
+    hosts.emplace_back(host.host, std::move(entries));
+  }
+  return net::JsonResponse(200, std::move(hosts));
+}
+
+net::Response ExplainRequest(const Catalog& catalog, const net::ServerRequest& request) {
+  if (!catalog.synced()) return NoTableYet();
+  const auto host = request.Parameter("host");
+  if (!host)
+    return net::TextResponse(400, "usage: /explain?host=H[&path=/P][&header=name:value]\n");
+  std::vector<routing::HeaderField> headers;
+  for (const auto& [name, text] : request.query) {
+    if (name != "header" || text.empty()) continue;
+    const std::string_view header = text;
+    const size_t colon = std::min(header.find(':'), header.size());
+    headers.push_back(
+        {Trim(header.substr(0, colon)), Trim(header.substr(std::min(colon + 1, header.size())))});
+  }
+  const std::string_view path = request.Parameter("path").value_or("");
+  const routing::Explanation explanation =
+      routing::Explain(catalog.table(), {*host, path.empty() ? "/" : path, headers});
+
+  Json::Array misses;
+  for (const routing::NearMiss& miss : explanation.near_misses) {
+    misses.push_back(DescribeWithHost(catalog, *miss.entry));
+    misses.back().At("Reason") = miss.reason;
+  }
+  const routing::Entry* match = explanation.match.entry;
+  return net::JsonResponse(
+      200, Json::Object{{"Summary", explanation.summary},
+                        {"Match", match != nullptr ? DescribeWithHost(catalog, *match) : Json()},
+                        {"NearMisses", std::move(misses)},
+                        {"NearMissesLeftOut", explanation.left_out}});
+}
+
+}  // namespace kedahttp::interceptor
