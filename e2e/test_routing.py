@@ -1,0 +1,263 @@
+"""Which route a request takes, and how every service follows the objects."""
+
+import json
+import subprocess
+import time
+
+import pytest
+
+from harness import background, consistently, eventually
+
+
+def metric_target(kedahttp, route):
+    """From GetMetricSpec. None if the scaler does not know the HTTPScaledObject."""
+    ref = {"namespace": route.namespace, "scalerMetadata": {"httpScaledObject": route.name}}
+    address = "{}:{}".format(*kedahttp.scaler.address("grpc"))
+    call = ["-d", json.dumps(ref), address, "externalscaler.ExternalScaler/GetMetricSpec"]
+    done = subprocess.run(["grpcurl", "-plaintext", *call], capture_output=True, text=True)
+    if "NotFound" in done.stderr:
+        return None
+    assert done.returncode == 0, done.stderr
+    return int(json.loads(done.stdout)["metricSpecs"][0]["targetSize"])
+
+
+def answered_by(interceptor, host, path="/", **options):
+    """The name of the app, or the status of a refusal."""
+    response = interceptor.get(host, path, **options)
+    return response.json()["pod"].split("-")[0] if response.status == 200 else response.status
+
+
+def reason(route):
+    return (route.condition() or {}).get("reason")
+
+
+def next_second():
+    """Objects' ages are in whole seconds."""
+    time.sleep(1.05 - time.time() % 1)
+
+
+def check_edits_and_deletion(kedahttp, ns):
+    interceptor = kedahttp.interceptor
+    blue, green = ns.app("blue", replicas=1), ns.app("green", replicas=1)
+    route = interceptor.wait_for_route(ns.http_scaled_object(blue, targetPendingRequests=2))
+
+    def listed():
+        (entry,) = interceptor.entries(route)
+        return entry["TargetPendingRequests"], entry["Service"]
+
+    assert listed() == (2, "blue")
+    assert metric_target(kedahttp, route) == 2
+    assert answered_by(interceptor, route.host) == "blue"
+
+    route.edit(targetPendingRequests=1)
+    eventually(listed, (1, "blue"))
+    eventually(lambda: metric_target(kedahttp, route), 1)
+
+    route.edit(scaleTargetRef={"name": green.name, "service": green.name})
+    eventually(listed, (1, "green"))
+    assert answered_by(interceptor, route.host) == "green"
+
+    route.delete()
+    eventually(lambda: answered_by(interceptor, route.host), 404)
+    assert route.host not in interceptor.routing_table()
+    eventually(lambda: route.key not in interceptor.queue())
+    eventually(lambda: metric_target(kedahttp, route), None)
+
+
+def test_edits_and_deletion_take_effect(kedahttp, ns):
+    check_edits_and_deletion(kedahttp, ns)
+
+
+def test_edits_and_deletion_need_no_operator(install, ns):
+    check_edits_and_deletion(install("interceptor", "scaler"), ns)
+
+
+def test_a_starting_interceptor_is_not_ready_and_answers_no_404(install, ns):
+    route = ns.interceptor_route(ns.app(replicas=1))
+    # Without rights it cannot list, and so stays in the moment before its first table.
+    mine = install(interceptor={"rules": []}, wait=False)
+    pod = eventually(lambda: [pod for pod in mine.interceptor.pods() if pod.ip])[0]
+    interceptor = mine.interceptor.at(pod)
+    eventually(lambda: interceptor.admin("/livez").status, 200)
+
+    def first_answer():
+        eventually(interceptor.connect).close()
+        return interceptor.get(route.host).status
+
+    early = background(first_answer)
+    consistently(lambda: interceptor.admin("/readyz").status, 503, seconds=1)
+    assert not mine.interceptor.ready_pods()
+
+    mine.grant("interceptor")
+    assert early.result() in (200, 503)
+    eventually(lambda: interceptor.admin("/readyz").status, 200)
+    assert answered_by(interceptor, route.host) == "app"
+
+
+def test_a_later_object_gets_none_of_the_traffic_and_is_told(kedahttp, ns):
+    interceptor, other = kedahttp.interceptor, ns.another()
+    host = f"shared.{ns.name}.test"
+    rule = {"hosts": [host], "paths": [{"value": "/api"}]}
+    first = ns.interceptor_route(ns.app("first", replicas=1), rules=[rule])
+    next_second()
+    # Their names would win a tie.
+    own_rule = {"hosts": [f"own.{host}"]}
+    near = ns.interceptor_route(ns.app("near", replicas=1), rules=[own_rule, rule])
+    next_second()
+    far = other.http_scaled_object(other.app("zfar"), hosts=[host.upper()], pathPrefixes=["api/"])
+
+    for loser in (near, far):
+        interceptor.wait_for_route(loser)
+        eventually(lambda: reason(loser), "RuleConflict")
+        assert f'host "{host}" with path "/api"' in loser.condition()["message"]
+    assert "spec.rules[1]" in near.condition()["message"]
+    assert "first" in near.condition()["message"]
+    eventually(lambda: reason(first), "Reconciled")
+    assert {answered_by(interceptor, host, "/api") for _ in range(20)} == {"first"}
+    assert interceptor.counts(far)["RequestCount"] == 0
+    assert answered_by(interceptor, f"own.{host}") == "near"
+
+    first.delete()
+    eventually(lambda: answered_by(interceptor, host, "/api"), "near")
+    eventually(lambda: reason(near), "Reconciled")
+    assert reason(far) == "RuleConflict"
+
+
+def test_a_broken_route_is_skipped_until_it_is_mended(kedahttp, ns):
+    interceptor = kedahttp.interceptor
+    app = ns.app(replicas=1)
+    sound = ns.interceptor_route(app, "sound")
+    route = interceptor.wait_for_route(ns.interceptor_route(app, "broken"))
+
+    route.edit(timeouts={"request": "soon"})
+    eventually(lambda: reason(route), "InvalidSpec")
+    assert route.condition()["status"] == "False"
+    assert "spec.timeouts.request" in route.condition()["message"]
+    eventually(lambda: answered_by(interceptor, route.host), 404)
+    assert answered_by(interceptor, sound.host) == "app"
+
+    route.edit(timeouts={"request": "1m"})
+    eventually(lambda: answered_by(interceptor, route.host), "app")
+    eventually(lambda: reason(route), "Reconciled")
+    # Once, although the status write was an event too.
+    line = f"skipping InterceptorRoute {route.key}: spec.timeouts.request"
+    eventually(lambda: interceptor.logs().count(line), 1)
+
+
+def test_an_interceptor_route_replaces_an_http_scaled_object_of_its_name(kedahttp, ns):
+    def kinds():
+        return [entry["Kind"] for entry in kedahttp.interceptor.entries(old)]
+
+    app = ns.app()
+    old = ns.http_scaled_object(app)
+    eventually(kinds, ["HTTPScaledObject"])
+    new = ns.interceptor_route(app, metadata={"finalizers": ["example.com/hold"]})
+    eventually(kinds, ["InterceptorRoute"])
+    eventually(lambda: reason(old), "Superseded")
+
+    new.delete()
+    eventually(kinds, ["HTTPScaledObject"])
+    eventually(lambda: reason(old), "Reconciled")
+    new.patch({"metadata": {"finalizers": None}})
+
+
+def test_the_admin_port_shows_the_order_that_requests_follow(kedahttp, ns):
+    interceptor = kedahttp.interceptor
+    app = ns.app(replicas=1)
+    host = f"shop.{ns.name}.test"
+    api_rule = {"hosts": [host], "paths": [{"value": "/api"}]}
+    rules = {
+        "wildcard": {"hosts": [f"*.{ns.name}.test"]},
+        "api": api_rule,
+        "tenant": {**api_rule, "headers": [{"name": "X-Tenant", "value": "s3cret"}]},
+    }
+    routes = {name: ns.interceptor_route(app, name, rules=[rule]) for name, rule in rules.items()}
+    for route in routes.values():
+        interceptor.wait_for_route(route, endpoints=1)
+
+    tenant, plain = interceptor.routing_table()[host]
+    assert (tenant["Name"], plain["Name"]) == ("tenant", "api")
+    assert (plain["PathPrefix"], plain["Service"], plain["Port"]) == ("/api", "app", 80)
+    assert "s3cret" not in interceptor.admin("/routing_table").text
+
+    for path, value, name in [
+        ("/api/cart", "s3cret", "tenant"),
+        ("/api/cart", "other", "api"),
+        ("/apis", "s3cret", "wildcard"),
+    ]:
+        assert interceptor.get(f"{host.upper()}.:80", path, headers={"x-tenant": value}).json()
+        assert interceptor.counts(routes[name])["RequestCount"] == 1
+        explained = interceptor.admin(f"/explain?host={host}&path={path}&header=x-tenant:{value}")
+        assert f"InterceptorRoute {routes[name].key} matches" in explained.text
+        assert "s3cret" not in explained.text
+
+    explained = interceptor.admin(f"/explain?host={host}&path=/api").text
+    assert "is missing" in explained and "is more specific" in explained
+    assert interceptor.get(host, "/x/../api").status == 400
+
+
+@pytest.mark.parametrize("outage", ["restart", "expired"])
+def test_every_service_catches_up_after_an_outage(kedahttp, ns, api_server, outage):
+    interceptor = kedahttp.interceptor
+    app = ns.app(replicas=1)
+    edited = ns.http_scaled_object(app, "edited", targetPendingRequests=2)
+    deleted = ns.http_scaled_object(app, "deleted")
+    next_second()
+    heir = ns.interceptor_route(app, "heir", rules=[{"hosts": [deleted.host]}])
+    eventually(lambda: reason(heir), "RuleConflict")
+    interceptor.wait_for_route(heir, endpoints=1)
+    assert metric_target(kedahttp, deleted) == 100
+
+    def change():
+        edited.edit(targetPendingRequests=1)
+        deleted.delete()
+        return ns.http_scaled_object(app, "added")
+
+    if outage == "restart":
+        api_server.stop()
+        assert answered_by(interceptor, edited.host) == "app"
+        assert interceptor.admin("/readyz").status == 200
+        assert metric_target(kedahttp, edited) == 2
+        api_server.start()
+        added = change()
+    else:
+        with api_server.expiring_watches():
+            added = change()
+            assert interceptor.entries(deleted) and not interceptor.entries(added)
+
+    def interceptor_view():
+        entries = [interceptor.entries(route) for route in (edited, deleted, added)]
+        return [found[0]["TargetPendingRequests"] if found else None for found in entries]
+
+    views = [
+        (interceptor_view, [1, None, 100]),
+        # One list brings all three changes, and a deleted name is waited for before it is denied.
+        (lambda: [metric_target(kedahttp, route) for route in (edited, added)], [1, 100]),
+        (lambda: [reason(route) for route in (edited, heir, added)], ["Reconciled"] * 3),
+    ]
+    for caught_up in [background(eventually, *view, timeout=5) for view in views]:
+        caught_up.result()
+    assert metric_target(kedahttp, deleted) is None
+
+
+@pytest.mark.slow
+@pytest.mark.exclusive
+def test_one_crd_is_enough_and_the_other_may_come_later(install, ns, api, manifests):
+    name = "httpscaledobjects.http.keda.sh"
+    (manifest,) = [m for m in manifests if m["metadata"]["name"] == name]
+    crd = api.object("CustomResourceDefinition", name)
+    app = ns.app(replicas=1)
+    route = ns.interceptor_route(app, "new")
+    crd.delete()
+    try:
+        eventually(crd.exists, False)
+        mine = install()
+        assert answered_by(mine.interceptor, route.host) == "app"
+        eventually(lambda: reason(route), "Reconciled")
+    finally:
+        api.apply(manifest)
+
+    late = eventually(lambda: ns.http_scaled_object(app, "old"))
+    eventually(lambda: answered_by(mine.interceptor, late.host), "app")
+    eventually(lambda: metric_target(mine, late), 100)
+    eventually(lambda: reason(late), "Reconciled")
