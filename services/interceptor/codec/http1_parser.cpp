@@ -118,14 +118,14 @@ bool ReadFields(Cursor& cursor, Head& head) {
 /// Reads the fields after the first line, and says why not if the head is not whole.
 bool FinishHead(Cursor& cursor, std::string_view bytes, size_t max_bytes, Head& head,
                 ParsedHead& parsed) {
-  if (!ReadFields(cursor, head)) {
-    parsed.failure = Failure::kHeadTooLarge;
-  } else if (cursor.mismatched()) {
-    parsed.failure = Failure::kMalformed;
-  } else if (cursor.ok()) {
+  const bool too_many = !ReadFields(cursor, head);
+  if (!too_many && cursor.ok()) {
     head.source = bytes.substr(0, cursor.position() - bytes.data());
     return true;
-  } else if (bytes.size() >= max_bytes) {
+  }
+  if (cursor.mismatched()) {
+    parsed.failure = Failure::kMalformed;
+  } else if (too_many || bytes.size() >= max_bytes) {
     parsed.failure = Failure::kHeadTooLarge;
   }
   return false;
