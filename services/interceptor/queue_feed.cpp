@@ -39,14 +39,14 @@ void QueueFeed::Serve(const net::ServerRequest& request, const net::Responder& r
 
   const MonoTime now = MonoClock::now();
   const auto since = request.Parameter("since");
-  const auto micros = since && since->starts_with(number_prefix_)
-                          ? ParseInt(since->substr(number_prefix_.size()))
-                          : std::nullopt;
+  const int64_t micros = since && since->starts_with(number_prefix_)
+                             ? ParseInt(since->substr(number_prefix_.size())).value_or(-1)
+                             : -1;
   const int64_t now_micros = now.time_since_epoch() / std::chrono::microseconds(1);
-  const bool partial = micros && *micros >= 0 && *micros <= now_micros;
+  const bool partial = micros >= 0 && micros <= now_micros;
   net::Response response{
       .headers = {{"Content-Type", "application/json"}},
-      .body = Render(MonoTime(std::chrono::microseconds(partial ? *micros : 0)), now)};
+      .body = Render(MonoTime(std::chrono::microseconds(partial ? micros : 0)), now)};
 
   if (!request.Parameter("watch")) {
     if (partial || !since) {
