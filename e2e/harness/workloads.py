@@ -28,6 +28,7 @@ class Pod(Object):
 
     def address(self, port):
         """`port` is a number, or the name of a container port."""
+        assert self.ip, f"{self.name} has no address yet"
         return self.ip, port if isinstance(port, int) else self.ports[port]
 
     def logs(self):
