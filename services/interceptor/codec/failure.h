@@ -84,7 +84,6 @@ constexpr FailureFacts FactsOf(Failure failure) {
       return {502, "upstream-malformed"};
     case Failure::kWaitingRoomFull:
       return {503, "waiting-room-full"};
-      return {503, "overloaded"};
     case Failure::kShuttingDown:
       return {503, "shutting-down"};
     case Failure::kReadinessTimeout:

@@ -1,0 +1,48 @@
+"""The docs agree with the programs, and their links lead somewhere."""
+
+import re
+import subprocess
+
+from harness import local
+
+PAGES = [
+    page
+    for pattern in ["*.md", "docs/*.md", "deploy/**/*.md", "e2e/*.md"]
+    for page in local.CHECKOUT.glob(pattern)
+]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_settings_page_is_current():
+    local.require()
+    made = subprocess.check_output([local.CHECKOUT / "tools/settings-page"], text=True)
+    assert (local.CHECKOUT / "docs/settings.md").read_text() == made
+
+
+def test_every_cause_of_an_error_is_explained():
+    source = (local.CHECKOUT / "services/interceptor/codec/failure.h").read_text()
+    causes = set(re.findall(r'\{\d+, "([a-z-]+)"\}', source))
+    explained = set(re.findall(r"`([a-z-]+)`", (local.CHECKOUT / "docs/proxy.md").read_text()))
+    assert "no-route" in causes
+    assert causes - explained == set()
+
+
+def test_every_link_has_its_target():
+    links = [
+        (page, *link)
+        for page in PAGES
+        for link in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    ]
+    assert links
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), f"{page.name} links to {path}"
+        assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
