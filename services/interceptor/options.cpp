@@ -27,6 +27,9 @@ void Options::Declare(Settings& settings) {
                        "For the wait and the whole response together. 0 is no limit.");
   settings.AddDuration("KEDA_HTTP_RESPONSE_HEADER_TIMEOUT", policy_.response_header_timeout,
                        "From the request's end to the response's head. 0 is no limit.");
+  settings.AddDuration("KEDA_HTTP_STALL_TIMEOUT", policy_.stall_timeout,
+                       "For a client that stops sending its body or reading its response. Streams "
+                       "that are only silent are left alone. 0 is no limit.");
   settings.AddDuration("KEDA_HTTP_CONNECT_TIMEOUT", policy_.connect_timeout,
                        "For one attempt to connect to an upstream.");
   settings.AddDuration("KEDA_CONDITION_WAIT_TIMEOUT", old_readiness_timeout_,

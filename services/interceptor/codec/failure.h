@@ -17,6 +17,7 @@ enum class Failure : uint8_t {
   kNoRoute,
   kConnectMethod,
   kHeadTimeout,
+  kClientStalled,
   kTargetTooLong,
   kHeadTooLarge,
   kUnknownCoding,
@@ -62,6 +63,8 @@ constexpr FailureFacts FactsOf(Failure failure) {
       return {405, "connect-method"};
     case Failure::kHeadTimeout:
       return {408, "head-timeout"};
+    case Failure::kClientStalled:
+      return {408, "client-stalled"};
     case Failure::kTargetTooLong:
       return {414, "target-too-long"};
     case Failure::kHeadTooLarge:

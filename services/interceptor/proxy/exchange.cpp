@@ -58,6 +58,7 @@ void Exchange::Serve(WorkerState& worker, codec::Stream& client, const codec::Cl
   if (failure != Failure::kNone) return exchange.Fail(failure);
   if (head.target == "*") {
     worker.answer.SetEmpty(200);
+    exchange.at_.outcome.status = 200;
     return exchange.SendAnswer();
   }
   if (const auto timeout = exchange.request_.CallTimeout()) {
@@ -112,6 +113,7 @@ void Exchange::Proceed() {
 void Exchange::AnswerPage(const Page& page, bool placeholder) {
   const absl::Status made = worker_.answer.SetPage(page, request_.head(), placeholder);
   if (!made.ok()) return Fail(Failure::kMissingBody, Message(made));
+  at_.outcome.status = worker_.answer.head.status;
   SendAnswer();
 }
 
@@ -121,15 +123,15 @@ void Exchange::Fail(Failure failure, std::string_view cause) {
   // A response that has begun is closed without its end, and so looks cut short.
   if (at_.phase == Phase::kResponding || at_.phase == Phase::kTunnel) return Finish();
   worker_.answer.SetFailure(failure, request_.head());
-  SendAnswer();
+  // A gRPC error travels as 200, which would hide it in the metrics.
+  at_.outcome.status = FactsOf(failure).status;
+  SendAnswer(/*close=*/at_.outcome.status == 400);
 }
 
-void Exchange::SendAnswer() {
+void Exchange::SendAnswer(bool close) {
   Answer& answer = worker_.answer;
-  answer.head.close = !request_.ended();
+  answer.head.close = close || !request_.ended();
   SendResponseHead(answer.head);
-  // A gRPC error travels as 200, which would hide it in the metrics.
-  if (answer.head.status == 200) at_.outcome.status = FactsOf(at_.outcome.failure).status;
   if (answer.head.has_body) {
     at_.outcome.body_bytes = answer.body.size();
     (void)client_->SendBody(answer.body);
@@ -159,11 +161,10 @@ void Exchange::OnTimer() {
     case Phase::kConnecting:
       return Fail(Failure::kConnectTimeout, peer_->address().ToString() + " took no connection");
     case Phase::kAwaitingResponse:
-      return Fail(Failure::kResponseTimeout, peer_->address().ToString() + " sent no response");
-    case Phase::kTunnel:
-      return Finish();
-    case Phase::kRouting:
     case Phase::kResponding:
+    case Phase::kTunnel:
+      return OnSilence();
+    case Phase::kRouting:
     case Phase::kFinished:
       return;
   }

@@ -66,11 +66,17 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
     bool counted = false;
     bool to_fallback = false;
     bool response_ended = false;
+    /// That side has more to read than it takes.
+    bool client_congested = false;
+    bool upstream_congested = false;
+    /// A 100 has come, or the client has not waited for one.
+    bool body_is_due = false;
     int repeats = 0;
     uint64_t session_pod = 0;
     MonoTime request_deadline = io::kNever;
     MonoTime call_deadline = io::kNever;
     MonoTime redial_deadline = io::kNever;
+    MonoTime last_progress;
     Outcome outcome;
   };
 
@@ -82,7 +88,7 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
   void AnswerPage(const Page& page, bool placeholder);
   /// A `cause` is logged.
   void Fail(Failure failure, std::string_view cause = {});
-  void SendAnswer();
+  void SendAnswer(bool close = false);
   void ArmTimer(MonoTime deadline);
   /// Zero means none.
   void ArmTimerAfter(Duration timeout);
@@ -115,7 +121,11 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
   void OnUpstreamDrained();
   void OnUpstreamLost(codec::Loss loss);
   void SendResponseHead(codec::Head& head);
-  void WatchTunnel();
+
+  // exchange_silence.cpp: how long the relay may stand still.
+  void NoteProgress();
+  [[nodiscard]] Duration SilenceLimit() const;
+  void OnSilence();
 
   [[nodiscard]] const RouteConfig& config() const { return *route_->config; }
   [[nodiscard]] const Backend& backend() const {

@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -47,15 +48,16 @@ void Exchange::OnDialFailed(const DialError& error) {
 void Exchange::OnStream(codec::Stream& stream) {
   io::Link<Pending>::unlink();
   at_.phase = Phase::kAwaitingResponse;
+  at_.redial_deadline = io::kNever;
   upstream_ = &stream;
   stream.Listen(upstream_side_);
   if (at_.call_deadline != io::kNever && now() != at_.outcome.began) {
     request_.SetCallTimeout(at_.call_deadline - now());
   }
   const bool has_room = request_.SendTo(stream, *client_info_, backend().server_name);
-  if (request_.ended()) return ArmTimerAfter(config().response_header_timeout);
-  ArmTimer(io::kNever);
-  client_->SetPaused(!has_room);
+  at_.upstream_congested = !has_room;
+  if (!request_.ended()) client_->SetPaused(!has_room);
+  NoteProgress();
 }
 
 void Exchange::DropUpstream() {
@@ -68,23 +70,33 @@ void Exchange::DropUpstream() {
 
 void Exchange::OnRequestBody(std::string_view bytes) {
   request_.NoteBody(bytes);
-  if (!upstream_->SendBody(bytes)) client_->SetPaused(true);
-  if (at_.phase == Phase::kTunnel) WatchTunnel();
+  at_.body_is_due = true;
+  if (!upstream_->SendBody(bytes)) {
+    at_.upstream_congested = true;
+    client_->SetPaused(true);
+  }
+  NoteProgress();
 }
 
 void Exchange::OnRequestEnd(codec::Fields trailers) {
   request_.NoteEnd(trailers);
   if (upstream_ == nullptr) return;
   upstream_->SendEnd(trailers);
-  if (at_.phase == Phase::kAwaitingResponse) ArmTimerAfter(config().response_header_timeout);
-  if (at_.phase == Phase::kTunnel) WatchTunnel();
+  if (at_.response_ended) return Finish();
+  NoteProgress();
 }
 
 void Exchange::OnClientDrained() {
-  if (upstream_ != nullptr) upstream_->SetPaused(false);
+  if (!std::exchange(at_.client_congested, false)) return;
+  upstream_->SetPaused(false);
+  NoteProgress();
 }
 
-void Exchange::OnUpstreamDrained() { client_->SetPaused(false); }
+void Exchange::OnUpstreamDrained() {
+  at_.upstream_congested = false;
+  client_->SetPaused(false);
+  if (!request_.ended()) NoteProgress();
+}
 
 void Exchange::OnClientLost(codec::Loss loss) {
   if (loss == codec::Loss::kMalformed) return Fail(Failure::kBadFraming);
@@ -93,7 +105,11 @@ void Exchange::OnClientLost(codec::Loss loss) {
 
 void Exchange::OnResponseHead(codec::Head& head) {
   request_.ForgetBody();
-  if (head.informational()) return client_->SendHead(head);
+  if (head.informational()) {
+    at_.body_is_due |= head.status == 100;
+    if (!request_.ended()) NoteProgress();
+    return client_->SendHead(head);
+  }
 
   const bool from_primary = at_.counted && !at_.to_fallback;
   if (from_primary && worker_.policy.cold_start_header) {
@@ -109,6 +125,7 @@ void Exchange::OnResponseHead(codec::Head& head) {
     head.fields.push_back({"Set-Cookie", cookie});
   }
   const bool switches = head.status == 101;
+  at_.outcome.status = head.status;
   SendResponseHead(head);
   if (!head.has_body && !switches) return Finish();
 
@@ -117,36 +134,36 @@ void Exchange::OnResponseHead(codec::Head& head) {
     request_.Reopen();
     client_->SetPaused(false);
   }
-  ArmTimer(io::kNever);
+  NoteProgress();
 }
 
 void Exchange::SendResponseHead(codec::Head& head) {
   if (!head.Has(codec::Known::kDate)) head.fields.push_back({"Date", worker_.date.At(now())});
-  at_.outcome.status = head.status;
   client_->SendHead(head);
 }
 
 void Exchange::OnResponseBody(std::string_view bytes) {
   at_.outcome.body_bytes += bytes.size();
-  if (!client_->SendBody(bytes)) upstream_->SetPaused(true);
-  if (at_.phase == Phase::kTunnel) WatchTunnel();
+  if (!client_->SendBody(bytes)) {
+    at_.client_congested = true;
+    upstream_->SetPaused(true);
+  }
+  NoteProgress();
 }
 
 void Exchange::OnResponseEnd(codec::Fields trailers) {
   at_.response_ended = true;
   client_->SendEnd(trailers);
-  if (at_.phase == Phase::kTunnel) return WatchTunnel();
+  if (at_.phase == Phase::kTunnel && !request_.ended()) return NoteProgress();
   Finish();
 }
 
-void Exchange::WatchTunnel() {
-  if (request_.ended() && at_.response_ended) return Finish();
-  if (request_.ended() || at_.response_ended) ArmTimerAfter(worker_.policy.half_closed_timeout);
-}
-
 void Exchange::OnUpstreamLost(codec::Loss loss) {
-  // Either side of a tunnel may end it with a reset, and many do.
-  if (at_.phase == Phase::kTunnel) return Finish();
+  // Many servers end a tunnel with a reset. Passing it on would destroy their last bytes.
+  if (at_.phase == Phase::kTunnel) {
+    if (!at_.response_ended) client_->SendEnd({});
+    return Finish();
+  }
   if (loss == codec::Loss::kMalformed) {
     return Fail(Failure::kUpstreamMalformed, peer_->address().ToString() + " broke the protocol");
   }

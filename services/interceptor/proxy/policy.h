@@ -9,10 +9,12 @@
 namespace kedahttp::proxy {
 
 struct Policy {
-  /// Zero means none, for these three.
+  /// Zero means none, for these four.
   Duration readiness_timeout{};
   Duration request_timeout{};
   Duration response_header_timeout = std::chrono::seconds(300);
+  /// For a client that neither sends the body that it owes nor reads what waits for it.
+  Duration stall_timeout = std::chrono::minutes(5);
 
   /// For one attempt, between two attempts, and for all of them.
   Duration connect_timeout = std::chrono::milliseconds(500);

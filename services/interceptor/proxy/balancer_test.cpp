@@ -1,0 +1,29 @@
+#include "interceptor/proxy/balancer.h"
+
+#include "interceptor/proxy/test_rig.h"
+
+namespace kedahttp::proxy {
+namespace {
+
+TEST_CASE_METHOD(WorkerRig, "the busiest pod gets only its own sessions, and keeps its load") {
+  WorkerState& state = worker.state();
+  Backend backend{.targets = {{"a", {}, 1}, {"b", {}, 2}, {"c", {}, 3}}};
+  Balancer balancer;
+  const auto picked = [&](uint64_t session_pod) {
+    unsigned pods = 0;
+    std::minstd_rand random(1);
+    for (int i = 0; i < 100; ++i) pods |= 1U << balancer.Pick(session_pod, {}, random).pod_id();
+    return pods >> 1;
+  };
+  balancer.Fill(backend, state.peers);
+  CHECK(picked(0) == 0b111);
+  state.peers.Find(backend.targets[1])->load = 1;
+  CHECK(picked(0) == 0b101);
+  CHECK(picked(2) == 0b010);
+  backend.targets.pop_back();
+  balancer.Fill(backend, state.peers);
+  CHECK(picked(3) == 0b001);
+}
+
+}  // namespace
+}  // namespace kedahttp::proxy

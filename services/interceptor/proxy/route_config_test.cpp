@@ -1,0 +1,75 @@
+#include "interceptor/proxy/route_config.h"
+
+#include "interceptor/proxy/test_rig.h"
+
+namespace kedahttp::proxy {
+namespace {
+
+struct ConfigRig {
+  [[nodiscard]] RouteConfig Configure() const {
+    const Lookup lookup{
+        .service = [this](const std::string& key) { return key == "ns/app" ? service : nullptr; },
+        .endpoints =
+            [this](const auto& /*key*/) { return std::make_shared<api::Endpoints>(pods); }};
+    return ConfigureRoute(std::make_shared<api::Route>(route), nullptr, policy, lookup);
+  }
+
+  /// Its addresses, or the word of its failure.
+  [[nodiscard]] std::string Primary() const {
+    const Backend backend = Configure().primary;
+    std::string text(FactsOf(backend.failure).word);
+    for (const Target& target : backend.targets) text += target.address.ToString();
+    return text;
+  }
+
+  Policy policy;
+  api::Route route{.ns = "ns", .spec = {.target = {"app", 80}}};
+  std::shared_ptr<api::Service> service = std::make_shared<api::Service>(
+      api::Service{.cluster_ip = "10.0.0.1", .ports = {{"web", 80}}});
+  api::Endpoints pods{{{.address = "10.1.0.1", .ports = {{"web", 8080}}},
+                       {.address = "10.1.0.2", .ready = false, .ports = {{"web", 8080}}}},
+                      1};
+};
+
+TEST_CASE_METHOD(ConfigRig, "requests go to ready pods, or else through the Service") {
+  CHECK(Primary() == "10.1.0.1:8080");
+  pods.all[0].ports.clear();
+  CHECK(Primary() == "10.0.0.1:80");
+  service->headless = true;
+  CHECK(Primary() == "10.1.0.1:80");
+  pods.ready = 0;
+  CHECK(Primary().empty());
+}
+
+TEST_CASE_METHOD(ConfigRig, "a Service's connections are retired when its ready pods change") {
+  policy.direct_pod_routing = false;
+  CHECK(Primary() == "10.0.0.1:80");
+  const std::string before = Configure().primary.targets.at(0).key;
+  pods.all[1].ready = true;
+  CHECK(Configure().primary.targets.at(0).key != before);
+}
+
+TEST_CASE_METHOD(ConfigRig, "a missing Service is waited for, but not a port's name") {
+  route.spec.target = {"missing", 80};
+  CHECK(Primary().empty());
+  route.spec.target = {"app", 0, "missing"};
+  CHECK(Primary() == "unknown-port");
+  route.spec.target = {"app", 0, "web"};
+  service->external_name = "elsewhere.example";
+  CHECK(Primary() == "no-upstream");
+}
+
+TEST_CASE_METHOD(ConfigRig, "the time to hold is the route's, the setting's or a default") {
+  CHECK(Configure().hold_timeout == route.spec.startup_deadline);
+  route.spec.cold_start.fallback = route.spec.target;
+  pods = {};
+  CHECK(Configure().fallback->targets.size() == 1);
+  CHECK(Configure().hold_timeout == std::chrono::seconds(30));
+  policy.readiness_timeout = std::chrono::seconds(5);
+  CHECK(Configure().hold_timeout == policy.readiness_timeout);
+  route.spec.timeouts.readiness = Duration::zero();
+  CHECK(Configure().hold_timeout == Duration::zero());
+}
+
+}  // namespace
+}  // namespace kedahttp::proxy

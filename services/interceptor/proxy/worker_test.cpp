@@ -1,0 +1,197 @@
+#include <cstdlib>
+#include <new>
+
+#include "interceptor/proxy/test_rig.h"
+
+// Sanitizers bring an allocator of their own.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define KEDAHTTP_COUNTS_ALLOCATIONS
+namespace {
+size_t allocations = 0;
+}  // namespace
+
+void* operator new(size_t size) {
+  ++allocations;
+  if (void* block = std::malloc(size)) return block;
+  throw std::bad_alloc();
+}
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete(void* block, size_t /*size*/) noexcept { std::free(block); }
+#endif
+
+namespace kedahttp::proxy {
+namespace {
+
+using std::chrono::milliseconds;
+
+TEST_CASE_METHOD(WorkerRig, "held requests are counted, and leave oldest first") {
+  Publish(false);
+  std::vector<io::FarEnd> clients;
+  for (int i = 0; i < 5; ++i) {
+    clients.push_back(Ask(fmt::format("GET /{} HTTP/1.1\r\nHost: h\r\n\r\n", i)));
+    Await([&] { return Reading().waiting == i + 1; });
+  }
+  CHECK(announcements == 1);
+  Publish(false);
+  Publish();
+  CHECK(Reading().waiting == 0);
+  CHECK(Reading().concurrency == 5);
+  std::vector<io::FarEnd> servers;
+  for (int i = 0; i < 5; ++i) {
+    servers.push_back(Accept());
+    Expect(servers[i], fmt::format("GET /{} ", i));
+  }
+  for (int i = 0; i < 5; ++i) {
+    servers[i].Send(loop, kOk);
+    Expect(clients[i], "X-KEDA-HTTP-Cold-Start: true");
+  }
+  CHECK(Reading().request_count == 5);
+}
+
+TEST_CASE_METHOD(WorkerRig, "a client that hangs up while held gives up its seat") {
+  policy.max_held_requests = 1;
+  Publish(false);
+  io::FarEnd client = Ask(GENERATE("GET / HTTP/1.1\r\nHost: h\r\n\r\n",
+                                   "PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\nhalf"));
+  Await([&] { return shared.held == 1; });
+  io::FarEnd refused = Ask(kGet);
+  Expect(refused, "waiting-room-full");
+  client.socket.Reset();
+  Await([&] { return Reading().concurrency == 0; });
+  CHECK(shared.held == 0);
+  CHECK(Tallied().series.back().status == kClientLeftStatus);
+}
+
+TEST_CASE_METHOD(WorkerRig, "a held request whose route is deleted gets 404") {
+  Publish(false);
+  io::FarEnd client = Ask(kGet);
+  Await([&] { return shared.held == 1; });
+  worker.state().routes.Apply({std::make_shared<routing::Table>(), {{0, nullptr}}});
+  Expect(client, "HTTP/1.1 404");
+}
+
+TEST_CASE_METHOD(WorkerRig, "an overflow is tallied with its placeholder's status") {
+  const api::StaticResponse page{.status_code = 200, .body = "soon"};
+  route.spec.cold_start.overflow = api::ColdStart::Overflow::kPlaceholder;
+  config.placeholder = Page{&page};
+  config.max_held = 1;
+  Publish(false);
+  const io::FarEnd held = Ask(kGet);
+  Await([&] { return shared.held == 1; });
+  io::FarEnd client = Ask(kGet);
+  Expect(client, "soon");
+  CHECK(Tallied().series.at(0).status == 200);
+  CHECK(Tallied().failures.at(0).first == codec::Failure::kWaitingRoomFull);
+}
+
+TEST_CASE_METHOD(WorkerRig, "a gRPC error is tallied with the status that it stands for") {
+  config.hold_timeout = milliseconds(1);
+  Publish(false);
+  io::FarEnd client = Ask("POST / HTTP/1.1\r\nHost: h\r\nContent-Type: application/grpc\r\n\r\n");
+  CHECK(Expect(client, "grpc-status: 14").starts_with("HTTP/1.1 200"));
+  CHECK(Tallied().series.at(0).status == 504);
+}
+
+TEST_CASE_METHOD(WorkerRig, "a bad or an ambiguous path ends the connection") {
+  route.spec.rules[0].paths = {"/open"};
+  Publish();
+  io::FarEnd client = Ask(
+      fmt::format("GET {} HTTP/1.1\r\nHost: h\r\n\r\n{}", GENERATE("/%zz", "/open/../x"), kGet));
+  CHECK(client.ReadToEnd(loop).rfind("HTTP/1.1 ") == 0);
+  CHECK(Expect(client, "Connection: close").starts_with("HTTP/1.1 400"));
+}
+
+TEST_CASE_METHOD(WorkerRig, "a server that refuses connections is dialled again") {
+  // Bound all along, so that nobody else gets its port.
+  server_listener.Reset(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+  server_address = *io::Address::Parse("127.0.0.1", 0);
+  REQUIRE(bind(server_listener.get(), server_address.native(), sizeof(sockaddr_in)) == 0);
+  server_address = io::Address::LocalOf(server_listener.get());
+  const bool gives_up = GENERATE(false, true);
+  if (gives_up) policy.redial_timeout = milliseconds(120);
+  Publish();
+  io::FarEnd client = Ask("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 4\r\n\r\nbody");
+  if (gives_up) {
+    Expect(client, "connect-timeout");
+    return;
+  }
+  Pass(2 * policy.redial_delay);
+  REQUIRE(listen(server_listener.get(), 1) == 0);
+  io::FarEnd server = Accept();
+  Expect(server, "\r\n\r\nbody");
+}
+
+TEST_CASE_METHOD(WorkerRig, "an idempotent request is repeated once, and a POST never") {
+  Publish();
+  const std::string method = GENERATE("PUT", "POST");
+  auto [client, server] = Forward(method + " / HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\nhi");
+  server.socket.Reset();
+  if (method == "PUT") {
+    io::FarEnd second = Accept();
+    CHECK(Expect(second, "\r\n\r\nhi").starts_with("PUT / "));
+  }
+  Expect(client, "upstream-lost");
+  CHECK(!UniqueFd(accept(server_listener.get(), nullptr, nullptr)).valid());
+  CHECK(Reading().request_count == 1);
+}
+
+TEST_CASE_METHOD(WorkerRig, "a late repeat has the whole time to connect") {
+  policy.redial_timeout = milliseconds(50);
+  Publish();
+  auto [client, server] = Forward(kGet);
+  Pass(policy.redial_timeout);
+  policy.redial_timeout = std::chrono::minutes(1);
+  server_listener.Reset();
+  server.socket.Reset();
+  Pass(2 * policy.redial_delay);
+  CHECK(client.Read().empty());
+}
+
+TEST_CASE_METHOD(WorkerRig, "a drain lets requests finish, and then refuses the held ones") {
+  Publish();
+  auto [running, server] = Forward(kGet);
+  Publish(false);
+  io::FarEnd held = Ask(kGet);
+  Await([&] { return shared.held == 1; });
+  worker.Drain();
+  server.Send(loop, kOk);
+  CHECK(running.ReadToEnd(loop).ends_with("ok"));
+  CHECK(Reading().waiting == 1);
+  worker.RefusePending();
+  CHECK(Expect(held, "Retry-After: 1").starts_with("HTTP/1.1 503"));
+  running.socket.Reset();
+  held.socket.Reset();
+  Await([&] { return worker.connections() == 0; });
+}
+
+#ifdef KEDAHTTP_COUNTS_ALLOCATIONS
+TEST_CASE_METHOD(WorkerRig, "a warm request allocates nothing") {
+  Publish();
+  const std::string_view request = GENERATE(
+      "GET /a?b HTTP/1.1\r\nHost: h\r\nX-Forwarded-For: 2001:db8::1234:5678\r\n\r\n",
+      "PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n");
+  const size_t at_start = allocations;
+  auto [client, server] = Forward(request);
+  REQUIRE(allocations > at_start);
+  const auto relay = [this](const io::FarEnd& from, std::string_view bytes, io::FarEnd& to) {
+    size_t made = 0;
+    REQUIRE(from.Offer(bytes) == bytes.size());
+    for (int turn = 0; to.Read().empty(); ++turn) {
+      REQUIRE(turn < 2000);
+      const size_t before = allocations;
+      loop.Turn(milliseconds(10));
+      made += allocations - before;
+    }
+    to.received.clear();
+    return made;
+  };
+  for (int round = 0; round < 20; ++round) {
+    const size_t answering = relay(server, kOk, client);
+    const size_t asking = relay(client, request, server);
+    if (round >= 2) REQUIRE(answering + asking == 0);
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace kedahttp::proxy
