@@ -130,6 +130,8 @@ proxy::Update::Change Catalog::Refresh(const std::string& key, const api::RouteP
           }};
   const MonoTime now = MonoClock::now();
   auto load = is_new ? std::make_shared<proxy::RouteLoad>(key, workers_, now) : entry.config->load;
+  // A worker may have held a request after the last cold start ended, before it heard of that.
+  if (!is_new && !entry.config->primary.targets.empty()) load->waking_since = MonoTime();
   entry.config = std::make_shared<const proxy::RouteConfig>(
       proxy::ConfigureRoute(route, std::move(load), policy_, lookup));
   NoteColdStartEnd(entry, now);

@@ -105,10 +105,12 @@ void Http1Client::Close() {
   in_use_ = false;
   if (ended_) return;
   const bool whole = reading_ == Progress::kDone && sending_ == Progress::kDone;
-  if (whole && in_tunnel() && channel_->unsent() != 0) {
+  const bool tunnel_ended = in_tunnel() && sending_ == Progress::kDone;
+  if (tunnel_ended && channel_->unsent() != 0) {
+    channel_->SetPaused(true);
     return idle_timer_.After(context_.limits.closing_timeout);
   }
-  if (!whole && in_tunnel()) channel_->Abort();
+  if (in_tunnel() && !tunnel_ended) channel_->Abort();
   if (!whole || !reusable_ || bytes_follow_ || channel_->unsent() != 0) return End();
   channel_->SetPaused(false);
   idle_timer_.After(context_.limits.idle_upstream_timeout);

@@ -100,6 +100,7 @@ void Exchange::OnUpstreamDrained() {
 
 void Exchange::OnClientLost(codec::Loss loss) {
   if (loss == codec::Loss::kMalformed) return Fail(Failure::kBadFraming);
+  if (at_.phase == Phase::kTunnel && !request_.ended()) upstream_->SendEnd({});
   Finish();
 }
 
@@ -159,7 +160,7 @@ void Exchange::OnResponseEnd(codec::Fields trailers) {
 }
 
 void Exchange::OnUpstreamLost(codec::Loss loss) {
-  // Many servers end a tunnel with a reset. Passing it on would destroy their last bytes.
+  // Many end a tunnel with a reset, on either side. Passing it on would destroy their last bytes.
   if (at_.phase == Phase::kTunnel) {
     if (!at_.response_ended) client_->SendEnd({});
     return Finish();

@@ -32,13 +32,15 @@ struct RelayRig : WorkerRig {
   }
 };
 
-TEST_CASE_METHOD(RelayRig, "a tunnel's last bytes survive the server's reset") {
+TEST_CASE_METHOD(RelayRig, "a tunnel's last bytes survive their sender's reset") {
   auto [client, server] = Forward(kUpgrade);
   server.Send(loop, kSwitch);
   Expect(client, "\r\n\r\n");
-  REQUIRE(server.Offer("goodbye") == 7);
-  server.CloseWithReset();
-  CHECK(client.ReadToEnd(loop) == "goodbye");
+  const bool server_resets = GENERATE(true, false);
+  io::FarEnd& sender = server_resets ? server : client;
+  REQUIRE(sender.Offer("goodbye") == 7);
+  sender.CloseWithReset();
+  CHECK((server_resets ? client : server).ReadToEnd(loop) == "goodbye");
   CHECK(Reading().concurrency == 0);
 }
 

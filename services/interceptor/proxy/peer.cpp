@@ -88,9 +88,8 @@ void Peer::OnIdle(codec::ClientConnection& connection) {
   ++peers_.idle_count_;
   // Not from here: the connection may still be reading the bytes that came after its last response.
   if (!waiters_.empty()) peers_.context_.loop.Defer(*this);
-  if (idle_count_ > peers_.max_idle_per_peer_ || peers_.idle_count_ > peers_.max_idle_) {
-    idle_.front().Drain();
-  }
+  if (idle_count_ > peers_.max_idle_per_peer_) idle_.front().Drain();
+  if (peers_.idle_count_ > peers_.max_idle_) peers_.CloseOldestIdle();
 }
 
 void Peer::Run() {
@@ -120,6 +119,10 @@ void Peer::DisposeIfDone() {
   if (users_ == 0 && idle_.empty() && busy_.empty()) peers_.context_.loop.DisposeLater(*this);
 }
 
+codec::ClientConnection* Peer::OldestIdle() {
+  return idle_.empty() ? nullptr : &AsClient(idle_.front());
+}
+
 void Peer::AbortAll() {
   for (io::List<codec::Connection>* list : {&idle_, &busy_}) {
     io::VisitEach(*list, [](codec::Connection& connection) { connection.Abort(); });
@@ -139,6 +142,16 @@ PeerPtr Peers::Find(const Target& target) {
     all_.push_back(*peer);
   }
   return peer;
+}
+
+// Of any peer, or quiet ones would fill the pool and make a busy one dial for every request.
+void Peers::CloseOldestIdle() {
+  codec::ClientConnection* oldest = nullptr;
+  for (Peer& peer : all_) {
+    codec::ClientConnection* own = peer.OldestIdle();
+    if (own != nullptr && (oldest == nullptr || own->idle_since < oldest->idle_since)) oldest = own;
+  }
+  if (oldest != nullptr) oldest->Drain();
 }
 
 void Peers::AbortAll() {

@@ -54,6 +54,8 @@ class Peer final : public io::Link<Peer>,
   [[nodiscard]] bool avoided(MonoTime now) const { return now < avoided_until_; }
   [[nodiscard]] const io::Address& address() const { return destination_.address; }
   [[nodiscard]] uint64_t pod_id() const { return pod_id_; }
+  /// Null if it has none.
+  codec::ClientConnection* OldestIdle();
   void AbortAll();
 
   /// The requests that this worker has given it and that have not ended.
@@ -108,6 +110,8 @@ class Peers {
 
  private:
   friend class Peer;
+
+  void CloseOldestIdle();
 
   codec::Context& context_;
   const Policy& policy_;

@@ -28,7 +28,8 @@ struct WorkerRig {
   static constexpr std::string_view kGet = "GET / HTTP/1.1\r\nHost: h\r\n\r\n";
   static constexpr std::string_view kOk = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 
-  WorkerRig() {
+  explicit WorkerRig(const Policy& at_start = {})
+      : shared{at_start, 1, [this](const auto& /*load*/) { ++announcements; }} {
     route.key = "ns/app";
     route.spec.rules.emplace_back();
     worker.StartAccepting();
@@ -52,7 +53,7 @@ struct WorkerRig {
   void Publish(bool ready = true) {
     config.route = std::make_shared<const api::Route>(route);
     config.load = load;
-    config.primary.targets.assign(ready ? 1 : 0, {.key = "pod", .address = server_address});
+    config.primary.targets.assign(ready ? 1 : 0, {.key = pod, .address = server_address});
     routing::TableBuilder table;
     table.Put(config.route);
     worker.state().routes.Apply({table.Snapshot(), {{0, std::make_shared<RouteConfig>(config)}}});
@@ -99,7 +100,7 @@ struct WorkerRig {
   const Tally& Tallied() { return worker.state().routes.At(0).tally; }
 
   int announcements = 0;
-  Shared shared{.on_activity = [this](const auto& /*load*/) { ++announcements; }};
+  Shared shared;
   Policy& policy = shared.policy;
   io::Address proxy_address, server_address;
   UniqueFd server_listener = ListenOn(server_address);
@@ -107,6 +108,7 @@ struct WorkerRig {
   Worker worker{shared, 0, team, ListenOn(proxy_address)};
   io::EventLoop& loop = worker.loop();
   std::shared_ptr<RouteLoad> load = std::make_shared<RouteLoad>("ns/app", 1, loop.now());
+  std::string pod = "pod";
   api::Route route;
   RouteConfig config;
 };

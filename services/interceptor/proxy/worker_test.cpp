@@ -147,6 +147,24 @@ TEST_CASE_METHOD(WorkerRig, "a late repeat has the whole time to connect") {
   CHECK(client.Read().empty());
 }
 
+TEST_CASE("a full pool gives up its oldest connection, whichever pod has it") {
+  WorkerRig rig({.max_idle_connections = 1});
+  const auto serve_once = [&rig] {
+    rig.Publish();
+    auto [client, server] = rig.Forward(WorkerRig::kGet);
+    server.Send(rig.loop, WorkerRig::kOk);
+    rig.Expect(client, "ok");
+    return std::move(server);
+  };
+  io::FarEnd quiet = serve_once();
+  const PeerPtr stays = rig.worker.state().peers.Find(rig.config.primary.targets[0]);
+  rig.pod = "another";
+  io::FarEnd busy = serve_once();
+  const io::FarEnd client = rig.Ask(WorkerRig::kGet);
+  rig.Expect(busy, "GET / ");
+  CHECK(quiet.ReadToEnd(rig.loop).empty());
+}
+
 TEST_CASE_METHOD(WorkerRig, "a drain lets requests finish, and then refuses the held ones") {
   Publish();
   auto [running, server] = Forward(kGet);
