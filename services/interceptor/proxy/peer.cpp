@@ -16,8 +16,8 @@ size_t ShareOf(int64_t total, size_t workers) { return (total + workers - 1) / w
 
 }  // namespace
 
-Peer::Peer(Peers& peers, std::string key, Destination destination, uint64_t pod_id)
-    : peers_(peers), key_(std::move(key)), destination_(std::move(destination)), pod_id_(pod_id) {}
+Peer::Peer(Peers& peers, std::string key, const Destination& destination, uint64_t pod_id)
+    : peers_(peers), key_(std::move(key)), destination_(destination), pod_id_(pod_id) {}
 
 codec::Stream* Peer::TryOpen(Reuse reuse) {
   if (idle_.empty() || reuse == Reuse::kNone) return nullptr;

@@ -43,7 +43,7 @@ class Peer final : public io::Link<Peer>,
     Reuse reuse = Reuse::kAny;
   };
 
-  Peer(Peers& peers, std::string key, Destination destination, uint64_t pod_id);
+  Peer(Peers& peers, std::string key, const Destination& destination, uint64_t pod_id);
 
   /// A stream on a connection that is already open, or null.
   codec::Stream* TryOpen(Reuse reuse);
