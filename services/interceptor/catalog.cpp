@@ -20,9 +20,10 @@ void NoteColdStartEnd(Catalog::Entry& entry, MonoTime now) {
 
 }  // namespace
 
-Catalog::Catalog(const kube::Client& client, const std::string& in_namespace, proxy::Policy policy,
-                 size_t workers, std::function<void(proxy::Update)> on_update)
-    : policy_(std::move(policy)),
+Catalog::Catalog(const kube::Client& client, const std::string& in_namespace,
+                 const proxy::Policy& policy, size_t workers,
+                 std::function<void(proxy::Update)> on_update)
+    : policy_(policy),
       workers_(workers),
       on_update_(std::move(on_update)),
       routes_(client, in_namespace,

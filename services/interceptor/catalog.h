@@ -33,7 +33,7 @@ class Catalog {
   };
 
   /// The first update comes when every list is in.
-  Catalog(const kube::Client& client, const std::string& in_namespace, proxy::Policy policy,
+  Catalog(const kube::Client& client, const std::string& in_namespace, const proxy::Policy& policy,
           size_t workers, std::function<void(proxy::Update)> on_update);
 
   [[nodiscard]] bool synced() const { return table_ != nullptr; }
