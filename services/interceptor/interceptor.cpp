@@ -9,11 +9,11 @@
 
 namespace kedahttp::interceptor {
 
-Interceptor::Interceptor(const kube::Client& client, const Options& options, UniqueFd listener)
+Interceptor::Interceptor(const kube::Client& client, const Options& options,
+                         const proxy::Listeners& listeners)
     : loop_(client.loop()),
       options_(options),
-      workers_(options.Policy(), options.workers > 0 ? options.workers : UsableCpus(),
-               std::move(listener),
+      workers_(options.Policy(), options.workers > 0 ? options.workers : UsableCpus(), listeners,
                [this](std::shared_ptr<proxy::RouteLoad> load) {
                  loop_.Post([this, load = std::move(load)] { queue_.Announce(*load); });
                }),

@@ -18,7 +18,8 @@ namespace kedahttp::interceptor {
 
 class Interceptor {
  public:
-  Interceptor(const kube::Client& client, const Options& options, UniqueFd listener);
+  Interceptor(const kube::Client& client, const Options& options,
+              const proxy::Listeners& listeners);
 
   /// Opens the admin and metrics ports.
   absl::Status Listen();

@@ -25,7 +25,7 @@ absl::Status Run(const Options& options) try {
   absl::StatusOr<UniqueFd> listener = io::Listen(options.proxy_port);
   KEDAHTTP_RETURN_IF_ERROR(WithContext("KEDA_HTTP_PROXY_PORT", listener.status()));
 
-  Interceptor interceptor(client, options, *std::move(listener));
+  Interceptor interceptor(client, options, {*std::move(listener)});
   KEDAHTTP_RETURN_IF_ERROR(interceptor.Listen());
   LogInfo("keda-http-interceptor {} has started", Version());
   loop.Run();

@@ -1,3 +1,3 @@
 kedahttp_library(interceptor_codec
-  PUBLIC kedahttp::interceptor_io kedahttp::routing
-  PRIVATE PkgConfig::NGHTTP2 OpenSSL::Crypto)
+  PUBLIC kedahttp::interceptor_io kedahttp::routing PkgConfig::NGHTTP2
+  PRIVATE OpenSSL::Crypto)

@@ -120,6 +120,14 @@ bool HasItem(std::string_view list, std::string_view item) {
   return found;
 }
 
+bool OffersHttp(std::string_view protocols) {
+  bool found = false;
+  ForEachItem(protocols, ',', [&found](std::string_view protocol) {
+    found |= HasItem("h2c,h2,http,tls", protocol.substr(0, protocol.find('/')));
+  });
+  return found;
+}
+
 bool IsAuthority(std::string_view text) {
   size_t at = 0;
   if (text.starts_with('[')) {

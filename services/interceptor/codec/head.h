@@ -103,6 +103,9 @@ void ForEachItem(std::string_view list, char separator, const Visit& visit) {
 /// Whether a list with commas has `item`, in any letter case.
 bool HasItem(std::string_view list, std::string_view item);
 
+/// After a switch to one of these, later requests would pass through unrouted and uncounted.
+bool OffersHttp(std::string_view protocols);
+
 /// A host with an optional port, as RFC 3986 has it. May be empty.
 bool IsAuthority(std::string_view text);
 

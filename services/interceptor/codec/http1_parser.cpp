@@ -228,15 +228,6 @@ Failure ReadTarget(Head& head) {
   return names_host && IsAuthority(head.authority) ? Failure::kNone : Failure::kBadHost;
 }
 
-/// After a switch to one of these, later requests would pass through unrouted and uncounted.
-bool OffersHttp(std::string_view protocols) {
-  bool found = false;
-  ForEachItem(protocols, ',', [&found](std::string_view protocol) {
-    found |= HasItem("h2c,h2,http,tls", protocol.substr(0, protocol.find('/')));
-  });
-  return found;
-}
-
 /// Some parsers read on past the end of the line while a quote is open.
 bool AreChunkExtensions(std::string_view text) {
   bool quoted = false;

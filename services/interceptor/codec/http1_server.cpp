@@ -3,7 +3,14 @@
 #include <array>
 #include <utility>
 
+#include "interceptor/codec/http2_server.h"
+
 namespace kedahttp::codec {
+namespace {
+
+constexpr std::string_view kPrefaceLine = "PRI * HTTP/2.0\r\n";
+
+}  // namespace
 
 void Http1Server::Serve(Context& context, ServerHost& host, UniqueFd socket,
                         std::unique_ptr<io::TlsSession> tls, std::string address) {
@@ -23,6 +30,7 @@ Http1Server::Http1Server(Context& context, ServerHost& host, ClientInfo client)
 }
 
 size_t Http1Server::OnInput(std::string_view bytes) {
+  if (state_ == State::kNew && MayBeHttp2(bytes)) return ReadPreface(bytes);
   size_t taken = 0;
   while (taken < bytes.size() && !channel_->paused()) {
     if (state_ == State::kClosing || state_ == State::kEnded) return bytes.size();
@@ -40,6 +48,22 @@ size_t Http1Server::OnInput(std::string_view bytes) {
     taken += step;
   }
   return taken;
+}
+
+bool Http1Server::MayBeHttp2(std::string_view bytes) const {
+  if (channel_->tls() != nullptr) return channel_->tls()->protocol() == "h2";
+  return kPrefaceLine.starts_with(bytes.substr(0, kPrefaceLine.size()));
+}
+
+size_t Http1Server::ReadPreface(std::string_view bytes) {
+  if (channel_->tls() == nullptr && bytes.size() < kPrefaceLine.size()) return 0;
+  // To the host it stays one connection, so this one leaves without a word.
+  state_ = State::kEnded;
+  timer_.Cancel();
+  Unlist();
+  context_.loop.DisposeLater(*this);
+  Http2Server::Serve(context_, host_, std::move(channel_), std::move(client_));
+  return 0;
 }
 
 size_t Http1Server::ReadHead(std::string_view bytes) {

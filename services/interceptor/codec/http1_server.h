@@ -1,4 +1,4 @@
-// A connection from a client. It speaks HTTP/1, one request at a time.
+// A connection from a client. It speaks HTTP/1, one request at a time, or hands itself to HTTP/2.
 #pragma once
 
 #include <memory>
@@ -37,6 +37,8 @@ class Http1Server final : public Connection, private Http1Stream {
   void OnHangUp(bool broken) override;
   void OnDrained() override;
 
+  [[nodiscard]] bool MayBeHttp2(std::string_view bytes) const;
+  size_t ReadPreface(std::string_view bytes);
   size_t ReadHead(std::string_view bytes);
   void Refuse(Failure failure);
   void BeginClosing();

@@ -95,6 +95,8 @@ struct Context {
   Head head;
   /// Responses ask clients to go elsewhere.
   bool shutting_down = false;
+  /// Null without a TLS listener.
+  std::shared_ptr<const io::TlsSource> tls;
 };
 
 struct ClientInfo {
@@ -121,13 +123,15 @@ class ClientConnection : public Connection {
   class Host {
    public:
     virtual ~Host() = default;
-    /// Its last stream has closed, and it can take another.
+    /// A stream has closed, and it can take another.
     virtual void OnIdle(ClientConnection& connection) = 0;
     virtual void OnClosed(ClientConnection& connection) = 0;
   };
 
   /// Null if it can take no more now.
   virtual Stream* TryOpen() = 0;
+
+  [[nodiscard]] virtual bool multiplexes() const { return false; }
 
   /// For its host: since when it has had no stream.
   MonoTime idle_since = io::kNever;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -58,6 +60,19 @@ class TlsSession {
   /// Set during a call, for OpenSSL to read and write.
   std::string_view input_;
   Buffer* output_ = nullptr;
+};
+
+enum class Protocols : uint8_t { kHttp1, kHttp2, kEither };
+
+/// Makes sessions from one state of the certificates. Any thread may use it, and a session may
+/// outlive it.
+class TlsSource {
+ public:
+  virtual ~TlsSource() = default;
+  [[nodiscard]] virtual std::unique_ptr<TlsSession> Accept() const = 0;
+  /// Sends and verifies `server_name`, and offers `protocols` by ALPN.
+  [[nodiscard]] virtual std::unique_ptr<TlsSession> Connect(const std::string& server_name,
+                                                            Protocols protocols) const = 0;
 };
 
 }  // namespace kedahttp::io

@@ -33,6 +33,7 @@ void Acceptor::Start() {
 }
 
 void Acceptor::Close() {
+  if (!listener_.valid()) return;
   if (started_) Accept(kAcceptsAtClose);
   loop_.Unwatch(listener_.get());
   listener_.Reset();

@@ -11,6 +11,12 @@
 
 namespace kedahttp::proxy {
 
+struct Listeners {
+  UniqueFd plain;
+  /// May be not valid.
+  UniqueFd tls;
+};
+
 class Acceptor final : private io::Watcher {
  public:
   using Callback = std::function<void(UniqueFd socket, std::string address)>;

@@ -35,17 +35,25 @@ void Answer::SetFailure(codec::Failure failure, const codec::Head& request) {
   SetEmpty(grpc ? 200 : facts.status);
   head.Add("X-KEDA-HTTP-Error", facts.word);
   if (grpc) {
-    text_.assign("kedahttp:%20").append(facts.word);
     head.Add("Content-Type", "application/grpc");
-    head.Add("grpc-status", GrpcStatusOf(failure));
-    head.Add("grpc-message", text_);
-    return;
+    return AddGrpcStatus(failure);
   }
   head.Add("Content-Type", "text/plain; charset=utf-8");
   head.Add("X-Content-Type-Options", "nosniff");
   head.Add("Cache-Control", "no-store");
   if (facts.status == 503) head.Add("Retry-After", "1");
   SetBody(text_.assign(codec::ReasonPhrase(facts.status)).append("\n"), request);
+}
+
+codec::Fields Answer::GrpcTrailers(codec::Failure failure) {
+  head.Clear();
+  AddGrpcStatus(failure);
+  return head.fields;
+}
+
+void Answer::AddGrpcStatus(codec::Failure failure) {
+  head.Add("grpc-status", GrpcStatusOf(failure));
+  head.Add("grpc-message", text_.assign("kedahttp:%20").append(FactsOf(failure).word));
 }
 
 absl::Status Answer::SetPage(const Page& page, const codec::Head& request, bool placeholder) {

@@ -18,6 +18,8 @@ class Answer {
   void SetEmpty(int status);
   /// A gRPC client gets a gRPC status.
   void SetFailure(codec::Failure failure, const codec::Head& request);
+  /// For a call that fails after its response has begun.
+  codec::Fields GrpcTrailers(codec::Failure failure);
   /// The error says which ConfigMap or key is missing.
   absl::Status SetPage(const Page& page, const codec::Head& request, bool placeholder);
 
@@ -25,6 +27,7 @@ class Answer {
   std::string_view body;
 
  private:
+  void AddGrpcStatus(codec::Failure failure);
   void SetBody(std::string_view text, const codec::Head& request);
 
   std::string text_;

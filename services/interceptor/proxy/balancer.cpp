@@ -2,27 +2,34 @@
 
 namespace kedahttp::proxy {
 
-void Balancer::Fill(const Backend& backend, Peers& peers) {
+void Balancer::Fill(Lane lane, const Backend& backend, Peers& peers) {
   std::vector<PeerPtr> found;
   found.reserve(backend.targets.size());
-  for (const Target& target : backend.targets) found.push_back(peers.Find(target));
-  peers_.swap(found);
+  for (const Target& target : backend.targets) found.push_back(peers.Find(backend, target, lane));
+  PeersOf(lane).swap(found);
 }
 
-Peer& Balancer::Pick(uint64_t session_pod, MonoTime now, std::minstd_rand& random) const {
-  const size_t count = peers_.size();
-  if (count == 1) return *peers_.front();
+void Balancer::Update(const Backend& backend, Peers& peers) {
+  for (const Lane lane : {Lane{}, Lane{false, true}, Lane{true, false}, Lane{true, true}}) {
+    if (!PeersOf(lane).empty()) Fill(lane, backend, peers);
+  }
+}
+
+Peer& Balancer::Pick(Lane lane, uint64_t session_pod, MonoTime now, std::minstd_rand& random) {
+  const std::vector<PeerPtr>& peers = PeersOf(lane);
+  const size_t count = peers.size();
+  if (count == 1) return *peers.front();
   if (session_pod != 0) {
-    for (const PeerPtr& peer : peers_) {
+    for (const PeerPtr& peer : peers) {
       if (peer->pod_id() == session_pod && !peer->avoided(now)) return *peer;
     }
   }
   const auto usable_from = [&](size_t start) -> Peer& {
     for (size_t step = 0; step < count; ++step) {
-      Peer& peer = *peers_[(start + step) % count];
+      Peer& peer = *peers[(start + step) % count];
       if (!peer.avoided(now)) return peer;
     }
-    return *peers_[start % count];
+    return *peers[start % count];
   };
   const size_t first = random() % count;
   Peer& one = usable_from(first);

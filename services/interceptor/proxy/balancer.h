@@ -1,6 +1,7 @@
 // Chooses among the targets of one backend, for one worker.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <random>
 #include <vector>
@@ -12,17 +13,25 @@ namespace kedahttp::proxy {
 
 class Balancer {
  public:
-  /// A route without traffic is never given its peers, so that it costs a worker next to nothing.
-  [[nodiscard]] bool filled() const { return !peers_.empty(); }
+  /// A lane gets its peers with its first request, so that a route without traffic costs a worker
+  /// next to nothing.
+  void Prepare(Lane lane, const Backend& backend, Peers& peers) {
+    if (PeersOf(lane).empty()) Fill(lane, backend, peers);
+  }
   /// Keeps the connections to the targets that stay.
-  void Fill(const Backend& backend, Peers& peers);
+  void Update(const Backend& backend, Peers& peers);
 
   /// The pod of a session if it is there; otherwise the less loaded of two at random. One that is
-  /// avoided only if all are. Needs filled().
-  Peer& Pick(uint64_t session_pod, MonoTime now, std::minstd_rand& random) const;
+  /// avoided only if all are. The lane is prepared, and has a target.
+  Peer& Pick(Lane lane, uint64_t session_pod, MonoTime now, std::minstd_rand& random);
 
  private:
-  std::vector<PeerPtr> peers_;
+  std::vector<PeerPtr>& PeersOf(Lane lane) {
+    return lanes_[lane.tls ? 1 : 0][lane.upgrade ? 1 : 0];
+  }
+  void Fill(Lane lane, const Backend& backend, Peers& peers);
+
+  std::array<std::array<std::vector<PeerPtr>, 2>, 2> lanes_;
 };
 
 }  // namespace kedahttp::proxy

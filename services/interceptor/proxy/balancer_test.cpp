@@ -12,16 +12,16 @@ TEST_CASE_METHOD(WorkerRig, "the busiest pod gets only its own sessions, and kee
   const auto picked = [&](uint64_t session_pod) {
     unsigned pods = 0;
     std::minstd_rand random(1);
-    for (int i = 0; i < 100; ++i) pods |= 1U << balancer.Pick(session_pod, {}, random).pod_id();
+    for (int i = 0; i < 100; ++i) pods |= 1U << balancer.Pick({}, session_pod, {}, random).pod_id();
     return pods >> 1;
   };
-  balancer.Fill(backend, state.peers);
+  balancer.Prepare({}, backend, state.peers);
   CHECK(picked(0) == 0b111);
-  state.peers.Find(backend.targets[1])->load = 1;
+  state.peers.Find(backend, backend.targets[1], {})->load = 1;
   CHECK(picked(0) == 0b101);
   CHECK(picked(2) == 0b010);
   backend.targets.pop_back();
-  balancer.Fill(backend, state.peers);
+  balancer.Update(backend, state.peers);
   CHECK(picked(3) == 0b001);
 }
 

@@ -6,34 +6,57 @@
 
 namespace kedahttp::proxy {
 
-Dial::Dial(io::EventLoop& loop, Owner& owner)
-    : loop_(loop), owner_(owner), timer_(loop, [this] { Fail(ETIMEDOUT); }) {}
+Dial::Dial(io::EventLoop& loop, io::Protocols protocols, Owner& owner)
+    : loop_(loop), protocols_(protocols), owner_(owner), timer_(loop, [this] { OnTimeout(); }) {}
 
-Dial& Dial::Start(io::EventLoop& loop, const Destination& destination, Duration timeout,
+Dial& Dial::Start(codec::Context& context, const Destination& destination, Duration timeout,
                   Owner& owner) {
-  auto* dial = new Dial(loop, owner);
+  io::EventLoop& loop = context.loop;
+  auto* dial = new Dial(loop, destination.protocols, owner);
   UniqueFd socket = io::Connect(destination.address);
   if (!socket.valid()) {
     dial->start_error_ = errno;
     loop.Defer(*dial);
     return *dial;
   }
+  std::unique_ptr<io::TlsSession> tls;
+  if (!destination.tls_name.empty()) {
+    tls = context.tls->Connect(destination.tls_name, destination.protocols);
+  }
   io::Channel::Owner& channel_owner = *dial;
   dial->channel_ = std::make_unique<io::Channel>(
-      loop, std::move(socket), io::Channel::Start::kConnecting, nullptr, channel_owner);
+      loop, std::move(socket), io::Channel::Start::kConnecting, std::move(tls), channel_owner);
   if (timeout > Duration::zero()) dial->timer_.After(timeout);
   return *dial;
 }
 
 void Dial::OnOpen() {
+  const bool wants_http2 = protocols_ == io::Protocols::kHttp2;
+  const io::TlsSession* tls = channel_->tls();
+  const bool http2 = tls != nullptr ? tls->protocol() == "h2" : wants_http2;
+  if (wants_http2 && !http2) {
+    Cancel();
+    return owner_.OnDialFailed({true, "the server did not choose h2"});
+  }
   std::unique_ptr<io::Channel> channel = std::move(channel_);
   Cancel();
-  owner_.OnDialed(std::move(channel));
+  owner_.OnDialed(std::move(channel), http2);
+}
+
+// The timeout is for reaching the server. One that is busy starting may be slow to shake hands.
+void Dial::OnTimeout() {
+  if (in_handshake() && !std::exchange(extended_, true)) return timer_.After(kHandshakeTimeout);
+  Fail(ETIMEDOUT);
 }
 
 void Dial::Fail(int error) {
+  DialError failure{in_handshake(),
+                    std::generic_category().message(error != 0 ? error : ECONNRESET)};
+  if (failure.in_handshake && !channel_->tls()->error().empty()) {
+    failure.cause = channel_->tls()->error();
+  }
   Cancel();
-  owner_.OnDialFailed({.cause = std::generic_category().message(error != 0 ? error : ECONNRESET)});
+  owner_.OnDialFailed(failure);
 }
 
 void Dial::Cancel() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "interceptor/codec/stream.h"
 #include "interceptor/io/channel.h"
 #include "interceptor/io/event_loop.h"
 #include "interceptor/io/socket.h"
@@ -14,6 +15,10 @@ namespace kedahttp::proxy {
 
 struct Destination {
   io::Address address;
+  /// Either only with TLS, where the server chooses.
+  io::Protocols protocols = io::Protocols::kHttp1;
+  /// The name to verify. Empty for a plain connection.
+  std::string tls_name;
 };
 
 struct DialError {
@@ -31,28 +36,34 @@ class Dial final : public io::Link<Dial>,
   class Owner {
    public:
     virtual ~Owner() = default;
-    virtual void OnDialed(std::unique_ptr<io::Channel> channel) = 0;
+    virtual void OnDialed(std::unique_ptr<io::Channel> channel, bool http2) = 0;
     virtual void OnDialFailed(const DialError& error) = 0;
   };
 
-  static Dial& Start(io::EventLoop& loop, const Destination& destination, Duration timeout,
+  static constexpr Duration kHandshakeTimeout = std::chrono::seconds(10);
+
+  static Dial& Start(codec::Context& context, const Destination& destination, Duration timeout,
                      Owner& owner);
   void Cancel();
 
  private:
-  Dial(io::EventLoop& loop, Owner& owner);
+  Dial(io::EventLoop& loop, io::Protocols protocols, Owner& owner);
 
   void Run() override { Fail(start_error_); }
   void OnOpen() override;
   size_t OnInput(std::string_view /*bytes*/) override { return 0; }
   void OnInputEnd(int error) override { Fail(error); }
+  void OnTimeout();
   void Fail(int error);
+  [[nodiscard]] bool in_handshake() const { return channel_ && channel_->sent() != 0; }
 
   io::EventLoop& loop_;
+  const io::Protocols protocols_;
   Owner& owner_;
   io::Timer timer_;
   std::unique_ptr<io::Channel> channel_;
   int start_error_ = 0;
+  bool extended_ = false;
 };
 
 }  // namespace kedahttp::proxy

@@ -120,7 +120,10 @@ void Exchange::AnswerPage(const Page& page, bool placeholder) {
 void Exchange::Fail(Failure failure, std::string_view cause) {
   at_.outcome.failure = failure;
   if (route_ && !cause.empty()) worker_.reporter.Warn(*route_, failure, cause, now());
-  // A response that has begun is closed without its end, and so looks cut short.
+  if (at_.phase == Phase::kResponding && at_.ends_with_grpc_status) {
+    client_->SendEnd(worker_.answer.GrpcTrailers(failure));
+  }
+  // Any other response that has begun is closed without its end, and so looks cut short.
   if (at_.phase == Phase::kResponding || at_.phase == Phase::kTunnel) return Finish();
   worker_.answer.SetFailure(failure, request_.head());
   // A gRPC error travels as 200, which would hide it in the metrics.

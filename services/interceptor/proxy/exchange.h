@@ -66,6 +66,7 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
     bool counted = false;
     bool to_fallback = false;
     bool response_ended = false;
+    bool ends_with_grpc_status = false;
     /// That side has more to read than it takes.
     bool client_congested = false;
     bool upstream_congested = false;

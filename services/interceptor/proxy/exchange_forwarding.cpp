@@ -4,14 +4,16 @@
 #include <fmt/format.h>
 
 #include "interceptor/proxy/exchange.h"
+#include "interceptor/proxy/grpc.h"
 #include "interceptor/proxy/session.h"
 
 namespace kedahttp::proxy {
 
 Peer& Exchange::Pick() {
   Balancer& balancer = at_.to_fallback ? route_->fallback : route_->primary;
-  if (!balancer.filled()) balancer.Fill(backend(), worker_.peers);
-  return balancer.Pick(at_.session_pod, now(), worker_.random);
+  const Lane lane{.tls = client_info_->tls, .upgrade = !request_.head().upgrade.empty()};
+  balancer.Prepare(lane, backend(), worker_.peers);
+  return balancer.Pick(lane, at_.session_pod, now(), worker_.random);
 }
 
 void Exchange::Connect() {
@@ -131,6 +133,7 @@ void Exchange::OnResponseHead(codec::Head& head) {
   if (!head.has_body && !switches) return Finish();
 
   at_.phase = switches ? Phase::kTunnel : Phase::kResponding;
+  at_.ends_with_grpc_status = !head.length && request_.head().accepts_trailers && IsGrpc(head);
   if (switches) {
     request_.Reopen();
     client_->SetPaused(false);

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "interceptor/codec/http1_client.h"
+#include "interceptor/codec/http2_client.h"
 
 namespace kedahttp::proxy {
 namespace {
@@ -16,10 +19,20 @@ size_t ShareOf(int64_t total, size_t workers) { return (total + workers - 1) / w
 
 }  // namespace
 
-Peer::Peer(Peers& peers, std::string key, const Destination& destination, uint64_t pod_id)
-    : peers_(peers), key_(std::move(key)), destination_(destination), pod_id_(pod_id) {}
+Peer::Peer(Peers& peers, std::string key, Destination destination, uint64_t pod_id)
+    : peers_(peers),
+      key_(std::move(key)),
+      destination_(std::move(destination)),
+      pod_id_(pod_id),
+      streams_per_connection_(
+          destination_.protocols == io::Protocols::kHttp1 ? 1 : codec::Http2Client::kUsualStreams) {
+}
 
 codec::Stream* Peer::TryOpen(Reuse reuse) {
+  // A server that closes one of these says which requests it has not processed.
+  for (codec::Connection& connection : multiplexed_) {
+    if (codec::Stream* stream = AsClient(connection).TryOpen()) return stream;
+  }
   if (idle_.empty() || reuse == Reuse::kNone) return nullptr;
   codec::ClientConnection& newest = AsClient(idle_.back());
   if (reuse == Reuse::kRecent && peers_.context_.loop.now() - newest.idle_since >= kRecent) {
@@ -51,15 +64,22 @@ void Peer::Leave(Waiter& waiter) {
 }
 
 void Peer::StartDials() {
-  for (; dial_count_ < std::min(waiter_count_, kMaxDials); ++dial_count_) {
+  const size_t wanted = (waiter_count_ + streams_per_connection_ - 1) / streams_per_connection_;
+  for (; dial_count_ < std::min(wanted, kMaxDials); ++dial_count_) {
     dials_.push_back(
-        Dial::Start(peers_.context_.loop, destination_, peers_.policy_.connect_timeout, *this));
+        Dial::Start(peers_.context_, destination_, peers_.policy_.connect_timeout, *this));
   }
 }
 
-void Peer::OnDialed(std::unique_ptr<io::Channel> channel) {
+void Peer::OnDialed(std::unique_ptr<io::Channel> channel, bool http2) {
   --dial_count_;
   avoided_until_ = {};
+  if (http2) {
+    multiplexed_.push_back(*new codec::Http2Client(peers_.context_, *this, std::move(channel),
+                                                   streams_per_connection_));
+    return Run();
+  }
+  streams_per_connection_ = 1;
   auto* connection = new codec::Http1Client(peers_.context_, *this, std::move(channel));
   busy_.push_back(*connection);
   if (waiters_.empty()) return OnIdle(*connection);
@@ -81,13 +101,14 @@ void Peer::OnDialFailed(const DialError& error) {
 
 void Peer::OnIdle(codec::ClientConnection& connection) {
   if (users_ == 0) return connection.Drain();
+  // Not from here: the connection may still be reading the bytes that came after its last response.
+  if (!waiters_.empty()) peers_.context_.loop.Defer(*this);
+  if (connection.multiplexes()) return;
   connection.Unlist();
   idle_.push_back(connection);
   connection.idle_since = peers_.context_.loop.now();
   ++idle_count_;
   ++peers_.idle_count_;
-  // Not from here: the connection may still be reading the bytes that came after its last response.
-  if (!waiters_.empty()) peers_.context_.loop.Defer(*this);
   if (idle_count_ > peers_.max_idle_per_peer_) idle_.front().Drain();
   if (peers_.idle_count_ > peers_.max_idle_) peers_.CloseOldestIdle();
 }
@@ -96,7 +117,7 @@ void Peer::Run() {
   while (!waiters_.empty()) {
     Waiter& first = waiters_.front();
     codec::Stream* stream = TryOpen(first.reuse);
-    if (stream == nullptr) return;
+    if (stream == nullptr) return StartDials();
     Leave(first);
     first.OnStream(*stream);
   }
@@ -111,12 +132,16 @@ void Peer::OnClosed(codec::ClientConnection& connection) {
 void Peer::Retire() {
   peers_.by_key_.erase(key_);
   io::TakeEach(dials_, [](Dial& dial) { dial.Cancel(); });
-  io::VisitEach(idle_, [](codec::Connection& connection) { connection.Drain(); });
+  for (io::List<codec::Connection>* list : {&idle_, &multiplexed_}) {
+    io::VisitEach(*list, [](codec::Connection& connection) { connection.Drain(); });
+  }
   DisposeIfDone();
 }
 
 void Peer::DisposeIfDone() {
-  if (users_ == 0 && idle_.empty() && busy_.empty()) peers_.context_.loop.DisposeLater(*this);
+  if (users_ == 0 && idle_.empty() && busy_.empty() && multiplexed_.empty()) {
+    peers_.context_.loop.DisposeLater(*this);
+  }
 }
 
 codec::ClientConnection* Peer::OldestIdle() {
@@ -124,7 +149,7 @@ codec::ClientConnection* Peer::OldestIdle() {
 }
 
 void Peer::AbortAll() {
-  for (io::List<codec::Connection>* list : {&idle_, &busy_}) {
+  for (io::List<codec::Connection>* list : {&idle_, &busy_, &multiplexed_}) {
     io::VisitEach(*list, [](codec::Connection& connection) { connection.Abort(); });
   }
 }
@@ -135,10 +160,16 @@ Peers::Peers(codec::Context& context, const Policy& policy, size_t workers)
       max_idle_(ShareOf(policy.max_idle_connections, workers)),
       max_idle_per_peer_(ShareOf(policy.max_idle_per_peer, workers)) {}
 
-PeerPtr Peers::Find(const Target& target) {
-  Peer*& peer = by_key_[target.key];
+PeerPtr Peers::Find(const Backend& backend, const Target& target, Lane lane) {
+  Destination destination{.address = target.address};
+  if (lane.tls) destination.tls_name = backend.server_name;
+  if (lane.tls && !lane.upgrade) destination.protocols = io::Protocols::kEither;
+  if (backend.http2 && !lane.upgrade) destination.protocols = io::Protocols::kHttp2;
+  const std::string key = fmt::format(
+      "{} {} {}", target.key, static_cast<int>(destination.protocols), destination.tls_name);
+  Peer*& peer = by_key_[key];
   if (peer == nullptr) {
-    peer = new Peer(*this, target.key, {target.address}, target.pod_id);
+    peer = new Peer(*this, key, std::move(destination), target.pod_id);
     all_.push_back(*peer);
   }
   return peer;

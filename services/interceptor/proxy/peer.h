@@ -22,6 +22,13 @@ class Peers;
 /// Which connections a request may be given. A server may close an idle one just as it is used.
 enum class Reuse : uint8_t { kAny, kRecent, kNone };
 
+/// What about a request decides the kind of connection that it needs.
+struct Lane {
+  bool tls = false;
+  /// Only HTTP/1.1 can switch protocols.
+  bool upgrade = false;
+};
+
 class Peer final : public io::Link<Peer>,
                    public io::Disposable,
                    private io::Task,
@@ -43,7 +50,7 @@ class Peer final : public io::Link<Peer>,
     Reuse reuse = Reuse::kAny;
   };
 
-  Peer(Peers& peers, std::string key, const Destination& destination, uint64_t pod_id);
+  Peer(Peers& peers, std::string key, Destination destination, uint64_t pod_id);
 
   /// A stream on a connection that is already open, or null.
   codec::Stream* TryOpen(Reuse reuse);
@@ -70,7 +77,7 @@ class Peer final : public io::Link<Peer>,
 
  private:
   void Run() override;
-  void OnDialed(std::unique_ptr<io::Channel> channel) override;
+  void OnDialed(std::unique_ptr<io::Channel> channel, bool http2) override;
   void OnDialFailed(const DialError& error) override;
   void OnIdle(codec::ClientConnection& connection) override;
   void OnClosed(codec::ClientConnection& connection) override;
@@ -92,6 +99,10 @@ class Peer final : public io::Link<Peer>,
   io::List<codec::Connection> idle_;
   size_t idle_count_ = 0;
   io::List<codec::Connection> busy_;
+  /// HTTP/2, oldest first, with streams or without.
+  io::List<codec::Connection> multiplexed_;
+  /// How many requests the next connection is expected to take at once.
+  uint32_t streams_per_connection_;
   io::List<Dial> dials_;
   size_t dial_count_ = 0;
   io::List<Waiter> waiters_;
@@ -104,7 +115,7 @@ class Peers {
  public:
   Peers(codec::Context& context, const Policy& policy, size_t workers);
 
-  PeerPtr Find(const Target& target);
+  PeerPtr Find(const Backend& backend, const Target& target, Lane lane);
   /// Ends every connection, at the end of a worker.
   void AbortAll();
 

@@ -18,9 +18,8 @@ void Routes::Apply(const Update& update) {
     if (!state) state = new RouteState;
     state->config = config;
     state->counter = &config->load->counters[worker_];
-    if (state->primary.filled()) state->primary.Fill(config->primary, peers_);
-    if (state->fallback.filled())
-      state->fallback.Fill(config->fallback.value_or(Backend{}), peers_);
+    state->primary.Update(config->primary, peers_);
+    state->fallback.Update(config->fallback.value_or(Backend{}), peers_);
   }
   // Only now, since a request whose route is gone looks for another.
   io::TakeEach(affected, [](Pending& request) { request.OnRouteChanged(); });

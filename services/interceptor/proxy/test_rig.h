@@ -105,7 +105,7 @@ struct WorkerRig {
   io::Address proxy_address, server_address;
   UniqueFd server_listener = ListenOn(server_address);
   Worker::Team team;
-  Worker worker{shared, 0, team, ListenOn(proxy_address)};
+  Worker worker{shared, 0, team, {ListenOn(proxy_address)}};
   io::EventLoop& loop = worker.loop();
   std::shared_ptr<RouteLoad> load = std::make_shared<RouteLoad>("ns/app", 1, loop.now());
   std::string pod = "pod";

@@ -7,13 +7,11 @@
 
 namespace kedahttp::proxy {
 
-Worker::Worker(Shared& shared, size_t index, const Team& team, UniqueFd listener)
+Worker::Worker(Shared& shared, size_t index, const Team& team, Listeners listeners)
     : team_(team),
       state_(std::make_unique<WorkerState>(loop_, shared, index)),
-      acceptor_(loop_, std::move(listener), state_->reporter.throttle,
-                [this](UniqueFd socket, std::string address) {
-                  Place(std::move(socket), std::move(address));
-                }),
+      plain_acceptor_(loop_, std::move(listeners.plain), state_->reporter.throttle, Placing(false)),
+      tls_acceptor_(loop_, std::move(listeners.tls), state_->reporter.throttle, Placing(true)),
       warnings_timer_(loop_, [this] { FlushWarnings(); }) {}
 
 Worker::~Worker() = default;
@@ -34,10 +32,19 @@ void Worker::FlushWarnings() {
   warnings_timer_.After(LogThrottle::kPeriod / 2);
 }
 
-void Worker::StartAccepting() { acceptor_.Start(); }
+void Worker::StartAccepting() {
+  plain_acceptor_.Start();
+  tls_acceptor_.Start();
+}
+
+Acceptor::Callback Worker::Placing(bool tls) {
+  return [this, tls](UniqueFd socket, std::string address) {
+    Place(std::move(socket), std::move(address), tls);
+  };
+}
 
 // An ingress opens few connections and keeps them, so chance alone would leave workers idle.
-void Worker::Place(UniqueFd socket, std::string address) {
+void Worker::Place(UniqueFd socket, std::string address, bool tls) {
   Worker* chosen = this;
   int64_t fewest = connections() - connections() / 8;
   for (const auto& worker : team_) {
@@ -47,14 +54,15 @@ void Worker::Place(UniqueFd socket, std::string address) {
     }
   }
   chosen->connections_.fetch_add(1, std::memory_order_relaxed);
-  if (chosen == this) return Serve(std::move(socket), std::move(address));
+  if (chosen == this) return Serve(std::move(socket), std::move(address), tls);
   chosen->loop_.Post(
-      [chosen, socket = std::make_shared<UniqueFd>(std::move(socket)),
-       address = std::move(address)] { chosen->Serve(std::move(*socket), address); });
+      [chosen, tls, socket = std::make_shared<UniqueFd>(std::move(socket)),
+       address = std::move(address)] { chosen->Serve(std::move(*socket), address, tls); });
 }
 
-void Worker::Serve(UniqueFd socket, std::string address) {
-  codec::Http1Server::Serve(state_->context, *this, std::move(socket), nullptr, std::move(address));
+void Worker::Serve(UniqueFd socket, std::string address, bool tls) {
+  codec::Http1Server::Serve(state_->context, *this, std::move(socket),
+                            tls ? state_->context.tls->Accept() : nullptr, std::move(address));
 }
 
 void Worker::OnRequest(codec::Stream& stream, const codec::ClientInfo& client,
@@ -75,7 +83,8 @@ void Worker::OnClosed(codec::Connection& connection) {
 void Worker::Drain() {
   if (std::exchange(draining_, true)) return;
   io::VisitEach(clients_, [](codec::Connection& connection) { connection.Drain(); });
-  acceptor_.Close();
+  plain_acceptor_.Close();
+  tls_acceptor_.Close();
   connections_.fetch_sub(1, std::memory_order_relaxed);
 }
 

@@ -21,7 +21,7 @@ class Worker final : private codec::ServerHost {
   using Team = std::vector<std::unique_ptr<Worker>>;
 
   /// `team` will hold all workers before any runs.
-  Worker(Shared& shared, size_t index, const Team& team, UniqueFd listener);
+  Worker(Shared& shared, size_t index, const Team& team, Listeners listeners);
   ~Worker() override;
 
   /// On its own thread, until the loop is stopped. Then it ends every connection.
@@ -29,11 +29,11 @@ class Worker final : private codec::ServerHost {
 
   io::EventLoop& loop() { return loop_; }
   WorkerState& state() { return *state_; }
-  /// From any thread. An open listener counts as one.
+  /// From any thread. Its open listeners count as one.
   [[nodiscard]] int64_t connections() const { return connections_.load(std::memory_order_relaxed); }
 
   void StartAccepting();
-  /// Closes the listener, and each connection after its requests.
+  /// Closes the listeners, and each connection after its requests.
   void Drain();
   /// Answers 503 to every request that no server has.
   void RefusePending();
@@ -44,14 +44,15 @@ class Worker final : private codec::ServerHost {
   void OnOpened(codec::Connection& connection) override;
   void OnClosed(codec::Connection& connection) override;
 
-  void Place(UniqueFd socket, std::string address);
-  void Serve(UniqueFd socket, std::string address);
+  Acceptor::Callback Placing(bool tls);
+  void Place(UniqueFd socket, std::string address, bool tls);
+  void Serve(UniqueFd socket, std::string address, bool tls);
   void FlushWarnings();
 
   const Team& team_;
   io::EventLoop loop_;
   std::unique_ptr<WorkerState> state_;
-  Acceptor acceptor_;
+  Acceptor plain_acceptor_, tls_acceptor_;
   io::Timer warnings_timer_;
   io::List<codec::Connection> clients_;
   bool draining_ = false;

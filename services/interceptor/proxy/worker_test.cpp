@@ -157,7 +157,8 @@ TEST_CASE("a full pool gives up its oldest connection, whichever pod has it") {
     return std::move(server);
   };
   io::FarEnd quiet = serve_once();
-  const PeerPtr stays = rig.worker.state().peers.Find(rig.config.primary.targets[0]);
+  const PeerPtr stays =
+      rig.worker.state().peers.Find(rig.config.primary, rig.config.primary.targets[0], {});
   rig.pod = "another";
   io::FarEnd busy = serve_once();
   const io::FarEnd client = rig.Ask(WorkerRig::kGet);

@@ -4,27 +4,47 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <iterator>
 #include <mutex>
+#include <system_error>
 #include <utility>
 
 #include "interceptor/proxy/worker.h"
 
 namespace kedahttp::proxy {
+namespace {
 
-Workers::Workers(const Policy& policy, size_t count, UniqueFd listener, OnActivity on_activity)
+UniqueFd CopyOf(const UniqueFd& listener) {
+  if (!listener.valid()) return {};
+  UniqueFd copy(fcntl(listener.get(), F_DUPFD_CLOEXEC, 0));
+  if (!copy.valid()) throw std::system_error(errno, std::generic_category(), "cannot share a port");
+  return copy;
+}
+
+}  // namespace
+
+Workers::Workers(const Policy& policy, size_t count, const Listeners& listeners,
+                 OnActivity on_activity)
     : shared_(new Shared{policy, count, std::move(on_activity)}) {
   for (size_t index = 0; index < count; ++index) {
-    UniqueFd copy(fcntl(listener.get(), F_DUPFD_CLOEXEC, 0));
-    team_.push_back(std::make_unique<Worker>(*shared_, index, team_, std::move(copy)));
+    Listeners copies{CopyOf(listeners.plain), CopyOf(listeners.tls)};
+    team_.push_back(std::make_unique<Worker>(*shared_, index, team_, std::move(copies)));
   }
-  for (const auto& worker : team_) {
-    threads_.emplace_back([&worker] { worker->Run(); });
-    pthread_setname_np(threads_.back().native_handle(), "worker");
+  try {
+    for (const auto& worker : team_) {
+      threads_.emplace_back([&worker] { worker->Run(); });
+      pthread_setname_np(threads_.back().native_handle(), "worker");
+    }
+  } catch (const std::system_error&) {
+    Stop();
+    throw;
   }
 }
 
-Workers::~Workers() {
+Workers::~Workers() { Stop(); }
+
+void Workers::Stop() {
   PostToAll([](Worker& worker) { worker.loop().Stop(); });
   for (std::thread& thread : threads_) thread.join();
 }
@@ -37,6 +57,10 @@ void Workers::Publish(Update update) {
   PostToAll([update = std::make_shared<const Update>(std::move(update))](Worker& worker) {
     worker.state().routes.Apply(*update);
   });
+}
+
+void Workers::UseTls(const std::shared_ptr<const io::TlsSource>& source) {
+  PostToAll([source](Worker& worker) { worker.state().context.tls = source; });
 }
 
 void Workers::StartAccepting() { PostToAll(&Worker::StartAccepting); }

@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "interceptor/io/tls_session.h"
+#include "interceptor/proxy/acceptor.h"
 #include "interceptor/proxy/policy.h"
 #include "interceptor/proxy/route_config.h"
 #include "interceptor/proxy/tally.h"
@@ -22,7 +24,7 @@ class Workers {
   using OnActivity = std::function<void(std::shared_ptr<RouteLoad>)>;
 
   /// See Shared for `on_activity`. Throws std::system_error without threads or descriptors.
-  Workers(const Policy& policy, size_t count, UniqueFd listener, OnActivity on_activity);
+  Workers(const Policy& policy, size_t count, const Listeners& listeners, OnActivity on_activity);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   /// Ends every connection, and waits for the threads.
@@ -31,6 +33,8 @@ class Workers {
   [[nodiscard]] size_t size() const { return team_.size(); }
 
   void Publish(Update update);
+  /// For new connections. With a TLS listener, the first comes before StartAccepting().
+  void UseTls(const std::shared_ptr<const io::TlsSource>& source);
   /// Until then clients wait in the listener's backlog.
   void StartAccepting();
   /// `on_done` runs on a worker's thread, with every worker's tallies.
@@ -44,6 +48,7 @@ class Workers {
   [[nodiscard]] bool drained() const;
 
  private:
+  void Stop();
   void PostToAll(const std::function<void(Worker&)>& task);
 
   std::unique_ptr<Shared> shared_;
