@@ -40,6 +40,11 @@ void Interceptor::CollectMetrics(std::function<void(std::vector<MetricFamily>)> 
 }
 
 absl::Status Interceptor::Listen() {
+  if (options_.tls.enabled) {
+    KEDAHTTP_RETURN_IF_ERROR(
+        certificates_.Start(options_.tls, [this](const auto& source) { workers_.UseTls(source); }));
+  }
+
   using Request = net::ServerRequest;
   admin_.Get("/livez", [](const Request& /*request*/) { return net::TextResponse(200, "ok\n"); });
   admin_.Get("/readyz", [this](const Request& /*request*/) {

@@ -9,6 +9,7 @@
 #include "interceptor/proxy/workers.h"
 #include "interceptor/queue_feed.h"
 #include "interceptor/shutdown.h"
+#include "interceptor/tls/reloader.h"
 #include "kedahttp/base/metrics.h"
 #include "kedahttp/kube/client.h"
 #include "kedahttp/net/loop.h"
@@ -21,7 +22,7 @@ class Interceptor {
   Interceptor(const kube::Client& client, const Options& options,
               const proxy::Listeners& listeners);
 
-  /// Opens the admin and metrics ports.
+  /// Reads the certificates, and opens the admin and metrics ports.
   absl::Status Listen();
 
  private:
@@ -31,6 +32,7 @@ class Interceptor {
   net::Loop& loop_;
   const Options& options_;
   proxy::Workers workers_;
+  tls::Reloader certificates_;
   Catalog catalog_;
   QueueFeed queue_;
   Shutdown shutdown_;

@@ -24,8 +24,10 @@ absl::Status Run(const Options& options) try {
       kube::Client::Create(loop, config, {.user_agent = "keda-http-interceptor"}));
   absl::StatusOr<UniqueFd> listener = io::Listen(options.proxy_port);
   KEDAHTTP_RETURN_IF_ERROR(WithContext("KEDA_HTTP_PROXY_PORT", listener.status()));
+  absl::StatusOr<UniqueFd> tls = options.tls.enabled ? io::Listen(options.tls.port) : UniqueFd();
+  KEDAHTTP_RETURN_IF_ERROR(WithContext("KEDA_HTTP_PROXY_TLS_PORT", tls.status()));
 
-  Interceptor interceptor(client, options, {*std::move(listener)});
+  Interceptor interceptor(client, options, {*std::move(listener), *std::move(tls)});
   KEDAHTTP_RETURN_IF_ERROR(interceptor.Listen());
   LogInfo("keda-http-interceptor {} has started", Version());
   loop.Run();

@@ -54,6 +54,8 @@ void Options::Declare(Settings& settings) {
   settings.AddInt("KEDA_HTTP_MAX_IDLE_CONNS_PER_HOST", policy_.max_idle_per_peer, 0, kMany,
                   "The most idle connections to one pod or Service. 0 is 2.");
 
+  tls.Declare(settings);
+
   settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
   settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
   kube::DeclareKubeconfig(settings, kubeconfig);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "interceptor/proxy/policy.h"
+#include "interceptor/tls/options.h"
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/settings.h"
 #include "kedahttp/base/time.h"
@@ -28,6 +29,7 @@ class Options {
   /// Zero means no limit.
   Duration drain_timeout = std::chrono::seconds(30);
   std::string kubeconfig;
+  tls::Options tls;
   LogOptions log;
 
  private:

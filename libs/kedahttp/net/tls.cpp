@@ -2,45 +2,13 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
+
+#include "kedahttp/net/pem.h"
 
 namespace kedahttp::net {
 namespace {
-
-using BioPointer = std::unique_ptr<BIO, decltype(&BIO_free)>;
-using CertificatePointer = std::unique_ptr<X509, decltype(&X509_free)>;
-
-absl::Status OpenSslError(std::string_view what) {
-  const char* reason = ERR_reason_error_string(ERR_peek_last_error());
-  ERR_clear_error();
-  return Invalid("{}: {}", what, reason != nullptr ? reason : "unknown cause");
-}
-
-BioPointer ReadFromText(const std::string& text) {
-  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
-}
-
-// Without this OpenSSL would ask on the terminal.
-int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
-
-absl::StatusOr<std::vector<CertificatePointer>> ReadCertificates(const std::string& pem,
-                                                                 std::string_view what) {
-  ERR_clear_error();
-  const BioPointer bio = ReadFromText(pem);
-  std::vector<CertificatePointer> certificates;
-  while (X509* next = PEM_read_bio_X509(bio.get(), nullptr, NoPassphrase, nullptr)) {
-    certificates.emplace_back(next, X509_free);
-  }
-  if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) return OpenSslError(what);
-  ERR_clear_error();
-  if (certificates.empty()) return Invalid("{}: no PEM certificate found", what);
-  return certificates;
-}
 
 absl::Status UseIdentity(SSL_CTX* context, const TlsOptions& options) {
   KEDAHTTP_ASSIGN_OR_RETURN(const auto chain, ReadCertificates(options.certificate, "certificate"));
@@ -48,10 +16,7 @@ absl::Status UseIdentity(SSL_CTX* context, const TlsOptions& options) {
   for (size_t i = 1; i < chain.size(); ++i) {
     if (SSL_CTX_add1_chain_cert(context, chain[i].get()) != 1) return OpenSslError("certificate");
   }
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      PEM_read_bio_PrivateKey(ReadFromText(options.key).get(), nullptr, NoPassphrase, nullptr),
-      EVP_PKEY_free);
-  if (!key) return OpenSslError("key: no PEM key without a passphrase found");
+  KEDAHTTP_ASSIGN_OR_RETURN(const PrivateKey key, ReadPrivateKey(options.key, "key"));
   if (SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
     return OpenSslError("the key does not fit the certificate");
   }

@@ -1,0 +1,74 @@
+#include "interceptor/tls/reloader.h"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "interceptor/tls/source.h"
+#include "kedahttp/base/log.h"
+
+namespace kedahttp::tls {
+namespace {
+
+void WarnOfExpired(const Store::Changes& changes) {
+  for (const auto& path : changes.expired) LogWarning("the certificate {} has expired", path);
+}
+
+/// False if it is to stop.
+bool WaitAPeriod(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, Reloader::kPeriod, [] { return false; });
+  return !stop.stop_requested();
+}
+
+void Follow(const std::stop_token& stop, const Profile& profile, Store& store,
+            const Reloader::Callback& on_source) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point due = Clock::now() + Reloader::kMaxSourceAge;
+  while (WaitAPeriod(stop)) {
+    const Store::Changes changes = store.Refresh();
+    if (!changes.loaded.empty() || !changes.removed.empty()) due = Clock::now();
+    if (Clock::now() >= due) {
+      if (const absl::StatusOr<Source> source = MakeSource(profile, store); source.ok()) {
+        on_source(*source);
+        due = Clock::now() + Reloader::kMaxSourceAge;
+      } else {
+        LogWarning("keeping the old certificates: {}", Message(source.status()));
+      }
+    }
+    for (const auto& path : changes.loaded) LogInfo("loaded the certificate {}", path);
+    for (const auto& path : changes.removed) LogInfo("the certificate {} is gone", path);
+    for (const auto& problem : changes.problems) {
+      LogWarning("{}; what was last read from there stays in use", problem);
+    }
+    WarnOfExpired(changes);
+  }
+}
+
+}  // namespace
+
+absl::Status Reloader::Start(const Options& options, Callback on_source) {
+  KEDAHTTP_ASSIGN_OR_RETURN(const Profile profile, Profile::From(options));
+  for (const std::string& curve : profile.missing_curves) {
+    LogWarning("this OpenSSL lacks the curve {}; using {}", curve, profile.groups);
+  }
+  const auto store = std::make_shared<Store>(options);
+  const Store::Changes first = store->Refresh();
+  if (!first.problems.empty()) return Invalid("TLS: {}", Join(first.problems, "; "));
+  WarnOfExpired(first);
+  KEDAHTTP_ASSIGN_OR_RETURN(const Source source, MakeSource(profile, *store));
+  on_source(source);
+  LogInfo("TLS on port {} with {} certificates", options.port, store->identities().size());
+
+  thread_ =
+      std::jthread([profile, store, callback = std::move(on_source)](const std::stop_token& stop) {
+        Follow(stop, profile, *store, callback);
+      });
+  pthread_setname_np(thread_.native_handle(), "certificates");
+  return absl::OkStatus();
+}
+
+}  // namespace kedahttp::tls

@@ -1,0 +1,34 @@
+// Follows the certificate files, on a thread of its own so that a slow disk delays no wake.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "interceptor/tls/options.h"
+#include "kedahttp/base/status.h"
+#include "kedahttp/base/time.h"
+
+namespace kedahttp::io {
+class TlsSource;
+}
+
+namespace kedahttp::tls {
+
+class Reloader {
+ public:
+  using Callback = std::function<void(const std::shared_ptr<const io::TlsSource>&)>;
+
+  static constexpr Duration kPeriod = std::chrono::seconds(1);
+  /// A new source brings a new ticket key, which bounds what a stolen one can decrypt.
+  static constexpr Duration kMaxSourceAge = std::chrono::hours(12);
+
+  /// Any bad setting or file is an error here, and a warning later. The first call of `on_source`
+  /// comes before it returns, and the others from the thread.
+  absl::Status Start(const Options& options, Callback on_source);
+
+ private:
+  std::jthread thread_;
+};
+
+}  // namespace kedahttp::tls

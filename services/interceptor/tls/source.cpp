@@ -1,0 +1,134 @@
+#include "interceptor/tls/source.h"
+
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+namespace kedahttp::tls {
+namespace {
+
+// ALPN's lists: each name follows its length.
+constexpr std::string_view kAlpnHttp1 = "\x08http/1.1";
+constexpr std::string_view kAlpnHttp2 = "\x02h2";
+constexpr std::string_view kAlpnEither = "\x02h2\x08http/1.1";
+constexpr std::string_view kAlpnServed = "\x02h2\x08http/1.1\x08http/1.0";
+
+const unsigned char* Unsigned(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+using SharedIdentities = std::shared_ptr<const Identities>;
+
+// A handshake may outlast its source, but never its context. So the context owns what the
+// callbacks read.
+bool KeepAlive(SSL_CTX* context, const SharedIdentities& identities) {
+  static const int slot = SSL_CTX_get_ex_new_index(
+      0, nullptr, nullptr, nullptr, [](void*, void* held, CRYPTO_EX_DATA*, int, long, void*) {
+        delete static_cast<SharedIdentities*>(held);
+      });
+  auto* held = new SharedIdentities(identities);
+  if (SSL_CTX_set_ex_data(context, slot, held) == 1) return true;
+  delete held;
+  return false;
+}
+
+// Also called for a client that sends no name.
+int OnServerName(SSL* ssl, int* /*alert*/, void* identities) {
+  if (SSL_session_reused(ssl) == 1) return SSL_TLSEXT_ERR_OK;
+  const char* name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
+  const Identity& chosen =
+      static_cast<const Identities*>(identities)->ForName(name != nullptr ? name : "");
+  return chosen.UseIn(ssl) ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+int OnProtocols(SSL* /*ssl*/, const unsigned char** chosen, unsigned char* chosen_size,
+                const unsigned char* offered, unsigned offered_size, void* /*data*/) {
+  const int outcome =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, Unsigned(kAlpnServed),
+                            kAlpnServed.size(), offered, offered_size);
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+int OnCertificateRequest(SSL* ssl, void* identities) {
+  const Identity* chosen = static_cast<const Identities*>(identities)->ForServerOf(ssl);
+  return chosen == nullptr || chosen->UseIn(ssl) ? 1 : 0;
+}
+
+absl::Status VerifyPeers(SSL_CTX* context, const std::vector<net::Certificate>& roots) {
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  // As in Go: a listed certificate is trusted whoever signed it, and the common name is no name.
+  X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context);
+  X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
+  X509_VERIFY_PARAM_set_hostflags(
+      rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  if (SSL_CTX_set_default_verify_paths(context) != 1) {
+    return net::OpenSslError("the system's roots");
+  }
+  for (const net::Certificate& root : roots) {
+    if (X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get()) != 1) {
+      return net::OpenSslError("the roots for backends");
+    }
+  }
+  return absl::OkStatus();
+}
+
+class OpenSslSource final : public io::TlsSource {
+ public:
+  OpenSslSource(Context server, Context client)
+      : server_(std::move(server)), client_(std::move(client)) {}
+
+  [[nodiscard]] std::unique_ptr<io::TlsSession> Accept() const override {
+    SSL* ssl = SSL_new(server_.get());
+    if (ssl == nullptr) throw std::bad_alloc();
+    SSL_set_accept_state(ssl);
+    return std::make_unique<io::TlsSession>(ssl);
+  }
+
+  [[nodiscard]] std::unique_ptr<io::TlsSession> Connect(const std::string& server_name,
+                                                        io::Protocols protocols) const override {
+    SSL* ssl = SSL_new(client_.get());
+    if (ssl == nullptr) throw std::bad_alloc();
+    auto session = std::make_unique<io::TlsSession>(ssl);
+    std::string_view offer = kAlpnEither;
+    if (protocols == io::Protocols::kHttp1) offer = kAlpnHttp1;
+    if (protocols == io::Protocols::kHttp2) offer = kAlpnHttp2;
+    // A session that has no side fails its handshake, so an unusable name is never left unchecked.
+    if (SSL_set_tlsext_host_name(ssl, server_name.c_str()) == 1 &&
+        SSL_set1_host(ssl, server_name.c_str()) == 1 &&
+        SSL_set_alpn_protos(ssl, Unsigned(offer), static_cast<unsigned>(offer.size())) == 0) {
+      SSL_set_connect_state(ssl);
+    } else {
+      ERR_clear_error();
+    }
+    return session;
+  }
+
+ private:
+  const Context server_, client_;
+};
+
+}  // namespace
+
+absl::StatusOr<Source> MakeSource(const Profile& profile, const Store& store) {
+  const auto identities = std::make_shared<Identities>(store.identities());
+  KEDAHTTP_ASSIGN_OR_RETURN(Context server, profile.NewContext());
+  KEDAHTTP_ASSIGN_OR_RETURN(Context client, profile.NewContext());
+  if (!KeepAlive(server.get(), identities) || !KeepAlive(client.get(), identities)) {
+    return net::OpenSslError("TLS");
+  }
+
+  SSL_CTX_set_tlsext_servername_callback(server.get(), OnServerName);
+  SSL_CTX_set_tlsext_servername_arg(server.get(), identities.get());
+  SSL_CTX_set_alpn_select_cb(server.get(), OnProtocols, nullptr);
+  SSL_CTX_set_num_tickets(server.get(), 1);
+
+  SSL_CTX_set_cert_cb(client.get(), OnCertificateRequest, identities.get());
+  if (profile.verify_backends) KEDAHTTP_RETURN_IF_ERROR(VerifyPeers(client.get(), store.roots()));
+  return std::make_shared<const OpenSslSource>(std::move(server), std::move(client));
+}
+
+}  // namespace kedahttp::tls

@@ -1,0 +1,67 @@
+// The certificates and roots on disk, each as it was when its files were last good.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "interceptor/tls/identity.h"
+#include "interceptor/tls/options.h"
+
+namespace kedahttp::tls {
+
+class Store {
+ public:
+  struct Changes {
+    /// The paths of certificates.
+    std::vector<std::string> loaded, removed;
+    /// Those that the last Refresh() did not have.
+    std::vector<std::string> problems;
+    std::vector<std::string> expired;
+  };
+
+  explicit Store(Options options) : options_(std::move(options)) {}
+
+  /// Reads every file, and parses those whose text has changed.
+  Changes Refresh();
+
+  /// The default comes first, given that the first Refresh() had no problems.
+  [[nodiscard]] std::vector<Identity> identities() const;
+  /// Every certificate of every file.
+  [[nodiscard]] std::vector<net::Certificate> roots() const;
+
+ private:
+  enum class Role { kDefault, kNamed, kRoots };
+
+  struct Files {
+    Role role;
+    std::string certificate;
+    /// Empty for roots.
+    std::string key;
+
+    auto operator<=>(const Files&) const = default;
+  };
+
+  struct Entry {
+    /// Of the two files when they were last parsed, and what was wrong with it.
+    std::optional<std::pair<std::string, std::string>> text;
+    absl::Status verdict;
+    /// Roots have only a chain.
+    std::optional<Identity> good;
+  };
+
+  void List(Role role, const std::string& folder, std::set<Files>& found,
+            std::set<std::string>& problems);
+  static absl::Status Update(const Files& files, Entry& entry, Changes& changes);
+
+  const Options options_;
+  std::map<Files, Entry> entries_;
+  /// The last listing that succeeded.
+  std::map<std::string, std::vector<std::string>> folders_;
+  std::set<std::string> problems_;
+};
+
+}  // namespace kedahttp::tls
