@@ -64,6 +64,9 @@ spec:
           ports:
             - name: proxy
               containerPort: 8080
+            # Open only with KEDA_HTTP_PROXY_TLS_ENABLED.
+            - name: proxy-tls
+              containerPort: 8443
             - name: admin
               containerPort: 9090
             - name: metrics
@@ -107,6 +110,9 @@ spec:
     - name: proxy
       port: 8080
       targetPort: proxy
+    - name: proxy-tls
+      port: 8443
+      targetPort: proxy-tls
 ---
 # The scaler finds the interceptors through this Service's EndpointSlices.
 apiVersion: v1

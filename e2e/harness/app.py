@@ -17,13 +17,17 @@ events=COUNT               a chunk "data: N" each; after each, waits `every` sec
 mirror=1                   sends the head at once, and each piece of the body back as it comes
 early=1                    answers without reading the body or sending 100, then closes
 raw=BYTES                  sends exactly these, percent-decoded, in place of a response
-then=close|reset|hang      what becomes of the connection afterwards; by default it is kept
+then=close|reset|hang|echo what becomes of the connection afterwards; by default it is kept
 drop=reused                closes without an answer, unless this is the connection's first request
 
 /_seen lists the last requests, with "open" true while one is served. /_ready is the probe;
 /_ready?set=0 or 1 changes its answer. Variables, in seconds: START_DELAY until the port opens,
 READY_DELAY until the probe passes, EXIT_DELAY of serving on after SIGTERM. Requests in flight are
 always finished.
+
+With TLS_FOLDER (tls.crt, tls.key) its port also takes TLS, and the report has tls: version, cipher,
+protocol, server_name and client (its certificate's names). If the folder has a ca.crt, clients
+need a certificate from there.
 """
 
 import collections
@@ -33,6 +37,7 @@ import json
 import os
 import signal
 import socket
+import ssl
 import struct
 import threading
 import time
@@ -189,15 +194,46 @@ class Exchange:
                 self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
             while self.option("then") == "hang" and self.reader.read1():
                 pass
+            while self.option("then") == "echo" and (piece := self.reader.read1()):
+                self.send(piece)
         finally:
             self.facts["open"] = False
             in_flight.discard(self)
         return self.keep and not self.option("then")
 
 
-def serve(connection, peer):
+def tls_context(folder):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(f"{folder}/tls.crt", f"{folder}/tls.key")
+    context.set_alpn_protocols(["http/1.1"])
+    context.sni_callback = lambda connection, name, _: setattr(connection, "asked_for", name)
+    if os.path.exists(f"{folder}/ca.crt"):
+        context.load_verify_locations(f"{folder}/ca.crt")
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
+
+
+def shake_hands(connection, context, facts):
+    if connection.recv(1, socket.MSG_PEEK) != b"\x16":
+        return connection
+    connection = context.wrap_socket(connection, server_side=True)
+    facts["tls"] = {
+        "version": connection.version(),
+        "cipher": connection.cipher()[0],
+        "protocol": connection.selected_alpn_protocol(),
+        "server_name": connection.asked_for,
+        "client": [name for _, name in (connection.getpeercert() or {}).get("subjectAltName", [])],
+    }
+    return connection
+
+
+def serve(connection, peer, tls):
     facts = {"pod": POD, "connection": next(connection_numbers), "peer": peer}
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    try:
+        connection = shake_hands(connection, tls, facts) if tls else connection
+    except OSError:
+        return connection.close()
     with connection, connection.makefile("rb") as reader:
         try:
             for number in itertools.count(1):
@@ -209,10 +245,11 @@ def serve(connection, peer):
 
 def accept():
     time.sleep(float(os.environ.get("START_DELAY", 0)))
+    tls = (folder := os.environ.get("TLS_FOLDER")) and tls_context(folder)
     listener = socket.create_server(("", 8080), backlog=4096)
     while True:
         connection, (peer, _) = listener.accept()
-        threading.Thread(target=serve, args=(connection, peer), daemon=True).start()
+        threading.Thread(target=serve, args=(connection, peer, tls), daemon=True).start()
 
 
 def main():
