@@ -8,6 +8,7 @@ from harness.scaling import (
     KEDA_MODE,
     install_stand_in_scaled_objects,
     operator_writes,
+    owners,
     wait_not_ready,
     wait_ready,
 )
@@ -26,6 +27,7 @@ GO_RULES = [
     },
     {"apiGroups": ["keda.sh"], "resources": ["scaledobjects"], "verbs": EVERYTHING},
 ]
+SCALE_RULE = {"apiGroups": ["apps"], "resources": ["deployments/scale"], "verbs": EVERYTHING}
 
 
 @pytest.fixture
@@ -41,11 +43,6 @@ def keda_operator(install, api):
 
 def scaled_objects(ns):
     return {item["metadata"]["name"]: item for item in ns.list("ScaledObject")}
-
-
-def owners(scaled_object):
-    references = scaled_object.get()["metadata"].get("ownerReferences", [])
-    return sorted((owner["name"], owner.get("controller", False)) for owner in references)
 
 
 def users_scaled_object(ns, name, workload):
@@ -91,6 +88,88 @@ def test_the_scaled_object_follows_its_route(keda_operator, ns):
     assert made.get()["spec"] == wanted
     route.delete()
     eventually(made.exists, False, timeout=120)  # The garbage collector finds new kinds slowly.
+
+
+def test_the_scaled_object_has_the_contracts_fields(install, api, ns):
+    install_stand_in_scaled_objects(api)
+    address = {
+        "KEDA_HTTP_OPERATOR_EXTERNAL_SCALER_SERVICE": None,
+        "KEDAHTTP_OPERATOR_EXTERNAL_SCALER_SERVICE": "older-name",
+        "KEDA_HTTP_OPERATOR_EXTERNAL_SCALER_PORT": None,
+    }
+    install(operator={"env": {"KEDA_HTTP_AUTOSCALER": None, **address}, "rules": GO_RULES})
+    metadata = {"annotations": {"note": "a", SKIP: "True"}}  # Only "true" skips.
+    settings = {"replicas": {"min": 1, "max": 3}, "scaledownPeriod": 0, "initialCooldownPeriod": 8}
+    route = ns.http_scaled_object(ns.app(kind="StatefulSet"), "r", metadata=metadata, **settings)
+    wait_ready(route)
+
+    made = ns.object("ScaledObject", "r")
+    spec = made.get()["spec"]
+    del spec["triggers"][0]["metadata"]["specHash"]
+    trigger = {"scalerAddress": f"older-name.{ns.name}:8091", "httpScaledObject": "r"}
+    assert spec == {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "app"},
+        "minReplicaCount": 1,
+        "maxReplicaCount": 3,
+        "cooldownPeriod": 0,
+        "initialCooldownPeriod": 8,
+        "pollingInterval": 15,
+        "advanced": {"restoreToOriginalReplicaCount": True},
+        "triggers": [{"type": "external-push", "metadata": trigger}],
+    }
+    assert made.get()["metadata"]["annotations"]["note"] == "a"
+
+    route.patch({"metadata": {"annotations": {"note": None}}})
+    eventually(lambda: "note" not in made.get()["metadata"]["annotations"])
+    route.edit(scaleTargetRef={"kind": "Deployment", "name": "next"})
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "next"}
+    eventually(lambda: made.get()["spec"]["scaleTargetRef"], target)
+    made.patch({"metadata": {"ownerReferences": None}})
+    eventually(lambda: owners(made), [("r", True)])
+
+
+def test_an_interceptor_route_gets_one_only_with_autoscaling(keda_operator, ns):
+    keda_operator()
+    app = ns.app()
+    wait_ready(ns.interceptor_route(app))
+    assert scaled_objects(ns) == {}
+
+    route = ns.interceptor_route(app, autoscaling={})
+    made = ns.object("ScaledObject", "app")
+    wanted = eventually(made.get)["spec"]
+    assert wanted["triggers"][0]["metadata"]["interceptorRoute"] == "app"
+    made.edit(scaleTargetRef={"name": "other"}, triggers=[{"type": "cron"}])
+    eventually(lambda: made.get()["spec"], wanted)
+
+    route.edit(autoscaling=None)
+    eventually(made.exists, False)
+
+
+def test_what_the_go_operator_left_is_taken_over(keda_operator, api, ns):
+    install_stand_in_scaled_objects(api)
+    finalizer = {"finalizers": ["httpscaledobject.http.keda.sh"]}
+    route = ns.http_scaled_object(ns.app(), metadata=finalizer)
+    stuck = ns.http_scaled_object(ns.app("stuck"), metadata=finalizer)
+    stuck.delete()
+    owner = {
+        "apiVersion": "http.keda.sh/v1alpha1",
+        "kind": route.kind,
+        "name": route.name,
+        "uid": route.get()["metadata"]["uid"],
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+    made = users_scaled_object(ns, "app", "app")
+    uid = made.patch({"metadata": {"ownerReferences": [owner]}})["metadata"]["uid"]
+    assert stuck.exists()
+
+    keda_operator()
+
+    eventually(stuck.exists, False)
+    wait_ready(route)
+    assert "finalizers" not in route.get()["metadata"]
+    assert list(scaled_objects(ns)) == ["app"]
+    assert (made.get()["metadata"]["uid"], owners(made)) == (uid, [("app", True)])
 
 
 def test_adoption_and_both_annotations(keda_operator, ns):
@@ -174,6 +253,48 @@ def test_switching_to_builtin_leaves_one_autoscaler(keda_operator, install, ns):
     )
     assert (list(scaled_objects(ns)), other.replicas()) == (["users"], 0)
     wait_not_ready(taken, "OtherAutoscaler")
+
+
+@pytest.mark.slow
+def test_builtin_removes_the_hpa_although_keda_is_down(keda_operator, install, ns):
+    operator = keda_operator().operator
+    app = ns.app()
+    wait_ready(ns.http_scaled_object(app, replicas={"min": 1}))
+    made = ns.object("ScaledObject", "app")
+    uid = made.patch({"metadata": {"finalizers": ["finalizer.keda.sh"]}})["metadata"]["uid"]
+    ns.cleanups.callback(made.patch, {"metadata": {"finalizers": None}})
+    owner = {"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "name": "app", "uid": uid}
+    metadata = {"name": "keda-hpa-app", "ownerReferences": [{**owner, "blockOwnerDeletion": True}]}
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"}
+    spec = {"scaleTargetRef": target, "maxReplicas": 3}
+    hpa = ns.apply({"kind": "HorizontalPodAutoscaler", "metadata": metadata, "spec": spec})
+
+    operator.stop()
+    install(operator={"env": BUILTIN_MODE})
+
+    eventually(app.replicas, 1)
+    eventually(hpa.exists, False, timeout=120)  # The garbage collector finds new kinds slowly.
+    assert made.exists()
+
+
+def test_switching_to_keda_ends_the_operators_scaling(keda_operator, install, ns):
+    operator = install("operator").operator
+    app = ns.app()
+    route = ns.http_scaled_object(app, replicas={"min": 2})
+    eventually(app.replicas, 2)
+    eventually(lambda: route.status()["originalReplicas"], 0)
+
+    keda_operator(rules=[*GO_RULES, SCALE_RULE])  # A rolling update.
+    made = ns.object("ScaledObject", "app")
+    eventually(made.exists)
+    route.edit(replicas={"min": 3})
+    eventually(lambda: made.get()["spec"]["minReplicaCount"], 3)
+
+    consistently(app.replicas, 2, seconds=1)
+    scaling = [
+        w[1] for w in operator_writes(ns, operator) if not w[1].startswith(("http", "event"))
+    ]
+    assert scaling == ["deployments/scale", "scaledobjects", "scaledobjects"]
 
 
 def test_a_start_in_progress_is_told_through_the_status(keda_operator, ns):

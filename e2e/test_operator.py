@@ -58,6 +58,27 @@ def test_sigterm_releases_the_lease(install, ns):
     assert holder(ns) == ""
 
 
+def test_the_go_operators_flags_move_its_ports(install, ns):
+    def move_probes(deployment):
+        ports = deployment["spec"]["template"]["spec"]["containers"][0]["ports"]
+        next(port for port in ports if port["name"] == "probes")["containerPort"] = 7001
+
+    args = [
+        "-health-probe-bind-address=:7001",
+        *("--metrics-bind-address", ":7002"),
+        "--profiling-bind-address=:7003",
+        "--leader-elect=false",
+    ]
+    operator = install(operator={"args": args, "edit": move_probes}).operator
+    wait_ready(ns.http_scaled_object(ns.app()))
+
+    assert fetch(operator.address(7001), "/readyz").status == 200
+    assert parse_metrics(fetch(operator.address(7002), "/metrics").text).sum("operator_leader") == 1
+    assert ns.list("Lease") == []
+    with pytest.raises(ConnectionRefusedError):
+        operator.metrics()
+
+
 def token_of(ns, name):
     account = ns.apply({"kind": "ServiceAccount", "metadata": {"name": name}})
     return ns.api.call("POST", account.path("token"), {"spec": {}})["status"]["token"]
@@ -151,6 +172,34 @@ def narrow(ns, name, change):
     narrowed = copy.deepcopy(versions)
     change(narrowed[0])
     crd.edit(versions=narrowed)
+
+
+@pytest.mark.local
+@pytest.mark.exclusive
+def test_conditions_of_early_go_operators_are_dropped(install, ns):
+    def allow_any_status(version):
+        anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        version["schema"]["openAPIV3Schema"]["properties"]["status"] = anything
+
+    def is_refused():
+        try:
+            route.patch({"status": {"conditions": [{"type": "Other"}]}}, "status?dryRun=All")
+        except ApiError as error:
+            return error.status == 422
+
+    route = ns.http_scaled_object(ns.app())
+    old = [{"type": kind, "status": "True", "reason": "Old"} for kind in ("Ready", "Created")]
+    crd = ns.api.object("CustomResourceDefinition", "httpscaledobjects.http.keda.sh")
+    versions = crd.get()["spec"]["versions"]
+    narrow(ns, "httpscaledobjects", allow_any_status)
+    eventually(lambda: route.patch({"status": {"conditions": old}}, "status"))
+    crd.edit(versions=versions)
+    eventually(is_refused)
+
+    install("operator")
+
+    wait_ready(route)
+    assert [condition["type"] for condition in route.status()["conditions"]] == ["Ready"]
 
 
 def prune_our_status(version):

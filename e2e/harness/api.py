@@ -17,6 +17,7 @@ KNOWN_KINDS = {
     "v1": "ConfigMap Event Namespace Node Pod Secret Service ServiceAccount",
     "apps/v1": "Deployment ReplicaSet StatefulSet",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "apiregistration.k8s.io/v1": "APIService",
     "autoscaling/v2": "HorizontalPodAutoscaler",
     "coordination.k8s.io/v1": "Lease",
     "discovery.k8s.io/v1": "EndpointSlice",

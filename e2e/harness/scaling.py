@@ -1,5 +1,7 @@
 """What the tests of the operator share."""
 
+import pytest
+
 from harness.api import ApiError
 from harness.local import audited_writes
 from harness.waiting import eventually
@@ -54,8 +56,22 @@ def schemaless_crd(group, version, kind, subresources):
     }
 
 
+def has_keda(api):
+    metrics_server = api.object("APIService", "v1beta1.external.metrics.k8s.io")
+    crd = api.object("CustomResourceDefinition", "scaledobjects.keda.sh")
+    return metrics_server.exists() and crd.exists()
+
+
+def owners(scaled_object):
+    """Each as (name, whether it is the controller)."""
+    references = scaled_object.get()["metadata"].get("ownerReferences", [])
+    return sorted((owner["name"], owner.get("controller", False)) for owner in references)
+
+
 def install_stand_in_scaled_objects(api):
     """A stand-in for KEDA's CRD, with no schema and no KEDA behind it."""
+    if has_keda(api):
+        pytest.skip("plays KEDA's part, and this cluster has KEDA")
     try:
         crd = schemaless_crd("keda.sh", "v1alpha1", "ScaledObject", {"status": {}})
         api.call("POST", api.path(crd["kind"]), {"apiVersion": "apiextensions.k8s.io/v1", **crd})

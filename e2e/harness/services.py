@@ -138,13 +138,17 @@ class WarmApp:
         return [request for request in self.app.seen() if request["target"].startswith(prefix)]
 
 
+def render(overlay):
+    import yaml
+
+    return list(yaml.safe_load_all(kubectl("kustomize", str(overlay)).stdout))
+
+
 def apply_manifests(api):
     """Installs kedahttp, unless another cluster has it already. Returns the objects."""
 
     def apply():
-        import yaml
-
-        objects = list(yaml.safe_load_all(kubectl("kustomize", str(OVERLAY)).stdout))
+        objects = render(OVERLAY)
         present = Installation(api, SHARED_NAMESPACE).interceptor.exists()
         if local.inside():
             replace_shared_pods(api)  # The binaries may have been rebuilt.

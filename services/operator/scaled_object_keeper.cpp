@@ -95,7 +95,12 @@ std::optional<Write> ScaledObjectKeeper::Plan(const std::string& key) {
     return std::nullopt;
   }
   const Workload* wisher = SettleName(key);
-  ScaledObjectPlan plan = ReconcileScaledObject(FactsFor(key, wisher), WallClock::now());
+  const ScaledObjectFacts facts = FactsFor(key, wisher);
+  ScaledObjectPlan plan = ReconcileScaledObject(facts, WallClock::now());
+  // The wait for its HPA may have ended.
+  if (facts.existing != nullptr && facts.existing->deleted_at) {
+    callbacks_.on_verdict(facts.existing->workload);
+  }
   if (wisher != nullptr && plan.verdict) SetVerdict(wisher->key, *plan.verdict);
   if (plan.recheck_after) queue_.AddAfter(key, *plan.recheck_after);
   return std::move(plan.write);
@@ -206,8 +211,8 @@ Verdict ScaledObjectKeeper::BuiltinVerdict(const std::string& workload) const {
   for (const std::string& key : targeting_.Find(workload)) {
     const ScaledObject& object = objects_.at(key);
     // KEDA stops scaling when the deletion begins. If KEDA is gone, the deletion never ends.
-    if (object.deleted_at) continue;
-    if (!object.IsOurs()) return OtherAutoscalerVerdict(object);
+    if (object.deleted_at && !WaitForHpa(object, WallClock::now())) continue;
+    if (!object.deleted_at && !object.IsOurs()) return OtherAutoscalerVerdict(object);
     verdict = Verdict::Pending();
   }
   return verdict;

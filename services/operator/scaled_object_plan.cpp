@@ -12,6 +12,8 @@ namespace {
 // that KEDA still gives the original count back when the last has gone.
 constexpr Duration kUnshareDelay = std::chrono::seconds(10);
 constexpr Duration kUsualDeletion = std::chrono::seconds(30);
+// A garbage collector that is stuck must not keep a workload from waking.
+constexpr Duration kLongestWaitForHpa = std::chrono::seconds(10);
 
 std::string ScaledObjectPath(const ScaledObject& object) {
   return ScaledObjectResource().Path(object.ns, object.name);
@@ -100,7 +102,8 @@ Write CreateScaledObject(const ScaledObject& wanted) {
 }
 
 bool MayAdopt(const ScaledObject& wanted, const ScaledObject& existing) {
-  if (existing.IsOurs()) return true;
+  // The second is one of ours whose trigger and target were both edited away.
+  if (existing.IsOurs() || RouteOwnerIds(existing) == RouteOwnerIds(wanted)) return true;
   if (wanted.IsShared()) {
     // Only one of ours whose trigger was edited away: no user chose this name for adoption.
     return existing.workload == wanted.workload && !RouteOwnerIds(existing).empty();
@@ -153,6 +156,8 @@ ScaledObjectPlan Retire(const ScaledObjectFacts& facts) {
   Json options;
   options.At("preconditions") =
       Json::Object{{"uid", existing.uid}, {"resourceVersion", existing.version}};
+  // Otherwise its HPA would go only after it, and not at all while KEDA's operator is down.
+  if (facts.mode == Mode::kBuiltin) options.At("propagationPolicy") = "Foreground";
   return {Write{Write::Verb::kDelete, ScaledObjectPath(existing), options, existing.version}};
 }
 
@@ -177,11 +182,19 @@ Verdict OtherAutoscalerVerdict(const ScaledObject& rival) {
                   rival.name));
 }
 
+std::optional<Duration> WaitForHpa(const ScaledObject& object, WallTime now) {
+  if (!object.deleted_at || !object.awaits_dependents) return std::nullopt;
+  const Duration left = *object.deleted_at + kLongestWaitForHpa - now;
+  if (left <= Duration::zero()) return std::nullopt;
+  return left;
+}
+
 ScaledObjectPlan ReconcileScaledObject(const ScaledObjectFacts& facts, WallTime now) {
   const ScaledObject* existing = facts.existing;
   if (!facts.wanted) {
-    if (existing == nullptr || existing->deleted_at || !existing->IsOurs()) return {};
-    return Retire(facts);
+    if (existing == nullptr) return {};
+    if (existing->deleted_at) return {.recheck_after = WaitForHpa(*existing, now)};
+    return existing->IsOurs() ? Retire(facts) : ScaledObjectPlan();
   }
 
   const ScaledObject& wanted = *facts.wanted;

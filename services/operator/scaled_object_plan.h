@@ -41,6 +41,9 @@ struct ScaledObjectPlan {
 
 ScaledObjectPlan ReconcileScaledObject(const ScaledObjectFacts& facts, WallTime now);
 
+/// How much longer mode builtin leaves the target of a deleted ScaledObject to its HPA, if at all.
+std::optional<Duration> WaitForHpa(const ScaledObject& object, WallTime now);
+
 /// For a workload that `rival`, which is not ours, already scales.
 Verdict OtherAutoscalerVerdict(const ScaledObject& rival);
 

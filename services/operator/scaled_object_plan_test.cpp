@@ -114,6 +114,27 @@ TEST_CASE("a ScaledObject that is not ours is adopted only by the route of its n
   }
 }
 
+TEST_CASE("a ScaledObject is put back even if both its trigger and its target were edited") {
+  const ScaledObject wanted = GENERATE(WantedFor({InterceptorRoute("a")}),
+                                       WantedFor({InterceptorRoute("a"), HttpScaledObject("b")}));
+  Json object = Created(wanted);
+  Merge(object, JsonOf(R"({"spec": {"scaleTargetRef": {"name": "api"}, "triggers": []}})"));
+  CHECK(Converge(object, {.wanted = wanted}) == "patch rest");
+  CHECK(object["spec"] == Created(wanted)["spec"]);
+}
+
+TEST_CASE("the wait for the HPA of a deleted ScaledObject has a limit") {
+  Json object = JsonOf(R"({"metadata": {"deletionTimestamp": "1970-01-01T00:00:00Z",
+      "finalizers": ["finalizer.keda.sh", "foregroundDeletion"]}})");
+  const ScaledObject going = ScaledObject::Parse(object);
+  const ScaledObjectFacts facts{.mode = Mode::kBuiltin, .existing = &going};
+  CHECK(ReconcileScaledObject(facts, WallTime() + 4s).recheck_after == 6s);
+  CHECK_FALSE(WaitForHpa(going, WallTime() + 10s));
+
+  object.At("metadata").At("finalizers") = Json::Array{"finalizer.keda.sh"};
+  CHECK_FALSE(WaitForHpa(ScaledObject::Parse(object), WallTime()));
+}
+
 TEST_CASE("no second ScaledObject is made for a workload") {
   const ScaledObject wanted = WantedFor({HttpScaledObject("a")});
   ScaledObject rival = GENERATE(ScaledObject(), WantedFor({HttpScaledObject("b")}));
