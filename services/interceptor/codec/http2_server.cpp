@@ -128,6 +128,11 @@ void Http2Server::OnFrameBegins(const nghttp2_frame_hd& frame) {
 }
 
 void Http2Server::OnRequestBegins(int32_t id) {
+  // The GOAWAY may not have left yet, but will tell the client that this one was not processed.
+  if (draining_ == Draining::kLastStreamSaid || !usable()) {
+    nghttp2_submit_rst_stream(native(), NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
+    return;
+  }
   Http2Stream* stream = new RequestStream(*this, id);
   nghttp2_session_set_stream_user_data(native(), id, stream);
 }

@@ -36,6 +36,8 @@ struct Http2Callbacks {
     Http2Session& session = Of(user);
     session.block_.Clear();
     if (frame->headers.cat == NGHTTP2_HCAT_REQUEST) session.OnRequestBegins(frame->hd.stream_id);
+    if (session.Find(frame->hd.stream_id) == nullptr) return 0;
+    session.head_id_ = frame->hd.stream_id;
     session.head_timer_.After(session.context_.limits.head_timeout);
     return 0;
   }
@@ -173,15 +175,14 @@ void Http2Session::OnFrameWritten(const nghttp2_frame& frame) {
   Http2Stream* stream = frame.hd.stream_id != 0 ? Find(frame.hd.stream_id) : nullptr;
   if (stream == nullptr) return;
   if (frame.hd.type == NGHTTP2_HEADERS) stream->head_written_ = true;
-  if (frame.hd.type == NGHTTP2_RST_STREAM && !stream->reset_) {
-    stream->refused_ = true;
-    head_timer_.Cancel();  // The rest of a refused head is skipped, and its end never reported.
-  }
+  if (frame.hd.type == NGHTTP2_RST_STREAM && !stream->reset_) stream->refused_ = true;
   if (EndsStream(frame)) stream->OnEndWritten();
 }
 
 void Http2Session::OnFlush() {
   if (state_ == State::kClosing || state_ == State::kEnded) return;
+  // Only here, because nghttp2 reads on in a broken state if it is told from inside a callback.
+  if (state_ == State::kTerminating) nghttp2_session_terminate_session(native_, last_code_);
   while (!channel_->congested()) {
     const uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(native_, &bytes);
@@ -217,6 +218,8 @@ void Http2Session::OnReleased(Http2Stream& stream) {
 void Http2Session::CloseStream(Http2Stream& stream, uint32_t code) {
   if (std::exchange(stream.closed_, true)) return;
   --open_streams_;
+  // The rest of its head is skipped, and the end never reported.
+  if (stream.id_ == head_id_) head_timer_.Cancel();
   stream.refused_ = stream.refused_ || peer_broke_protocol_;
   // nghttp2 remembers closed streams for a while, and must not hand this one out again.
   if (stream.id_ > 0) nghttp2_session_set_stream_user_data(native_, stream.id_, nullptr);
@@ -230,8 +233,15 @@ void Http2Session::ForgetIfDone(Http2Stream& stream) {
     stream.io::Link<Http2Stream>::unlink();
     context_.loop.DisposeLater(stream);
   }
-  if (state_ == State::kEnded && streams_.empty()) context_.loop.DisposeLater(connection_);
+  DisposeIfDone();
   WatchIdleness();
+}
+
+// By the counts, since the list lacks some of its members while it is visited.
+void Http2Session::DisposeIfDone() {
+  if (state_ == State::kEnded && open_streams_ == 0 && used_streams_ == 0) {
+    context_.loop.DisposeLater(connection_);
+  }
 }
 
 void Http2Session::WatchIdleness() {
@@ -245,7 +255,7 @@ void Http2Session::WatchIdleness() {
 void Http2Session::Terminate(uint32_t code) {
   if (!usable()) return;
   state_ = State::kTerminating;
-  nghttp2_session_terminate_session(native_, code);
+  last_code_ = code;
   timer_.After(context_.limits.linger_timeout);
   ScheduleWrite();
 }
@@ -261,7 +271,7 @@ void Http2Session::End() {
   channel_->Close();
   OnEnded();
   CloseStreams();
-  if (streams_.empty()) context_.loop.DisposeLater(connection_);
+  DisposeIfDone();
 }
 
 }  // namespace kedahttp::codec

@@ -70,6 +70,7 @@ class Http2Session : private io::Channel::Owner {
   void OnFrameWritten(const nghttp2_frame& frame);
   void CloseStreams();
   void ForgetIfDone(Http2Stream& stream);
+  void DisposeIfDone();
   void WatchIdleness();
 
   Context& context_;
@@ -83,6 +84,10 @@ class Http2Session : private io::Channel::Owner {
   size_t used_streams_ = 0;
   /// For idleness and the steps of closing; for a head, which stops every stream until it ends.
   io::Timer timer_, head_timer_;
+  /// The stream whose head began last.
+  int32_t head_id_ = -1;
+  /// For the GOAWAY of Terminate().
+  uint32_t last_code_ = NGHTTP2_NO_ERROR;
   State state_ = State::kOpen;
   bool peer_broke_protocol_ = false;
 };

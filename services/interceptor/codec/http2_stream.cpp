@@ -6,7 +6,10 @@
 
 namespace kedahttp::codec {
 
-Http2Stream::Http2Stream(Http2Session& session, int32_t id) : session_(session), id_(id) {
+Http2Stream::Http2Stream(Http2Session& session, int32_t id)
+    : session_(session),
+      id_(id),
+      closing_timer_(session.context().loop, [this] { Reset(NGHTTP2_CANCEL); }) {
   session_.Adopt(*this);
 }
 
@@ -161,6 +164,8 @@ void Http2Stream::Close() {
     Reset(NGHTTP2_INTERNAL_ERROR);
   } else if (end_written_) {
     OnEndWritten();
+  } else {
+    closing_timer_.After(session_.context().limits.closing_timeout);
   }
   session_.OnReleased(*this);
   if (id_ <= 0) session_.CloseStream(*this, NGHTTP2_CANCEL);  // nghttp2 has never heard of it.

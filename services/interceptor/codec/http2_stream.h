@@ -87,6 +87,8 @@ class Http2Stream : public Stream,
   KeptFields incoming_trailers_, outgoing_trailers_;
   /// Counted only until the window is widened.
   size_t taken_ = 0;
+  /// For the client to take the end of its response, however busy its other streams are.
+  io::Timer closing_timer_;
   std::optional<Loss> owed_loss_;
   bool paused_ = false;
   bool released_ = false;

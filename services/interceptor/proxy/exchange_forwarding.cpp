@@ -168,6 +168,8 @@ void Exchange::OnUpstreamLost(codec::Loss loss) {
     if (!at_.response_ended) client_->SendEnd({});
     return Finish();
   }
+  // A gRPC server resets a call at its deadline, which may be a tick before our timer fires.
+  if (now() >= at_.call_deadline) return Fail(Failure::kCallDeadline);
   if (loss == codec::Loss::kMalformed) {
     return Fail(Failure::kUpstreamMalformed, peer_->address().ToString() + " broke the protocol");
   }
