@@ -19,7 +19,9 @@ from benchmarks.report import BenchError, Result
 from localcluster import host, layout
 
 BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]] = {
-    "proxy": lambda api, options: proxy.run(api, options.rounds, options.seconds),
+    "proxy": lambda api, options: proxy.run(
+        api, options.workload or list(proxy.WORKLOADS), options.rounds, options.seconds
+    ),
     "wake": lambda api, options: wake.run(api, options.wakes),
 }
 MISSED_TARGET = 3
@@ -40,8 +42,11 @@ def parse() -> argparse.Namespace:
     )
     parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
+    parser.add_argument(
+        "--workload", action="append", choices=proxy.WORKLOADS, help="of proxy (default: all)"
+    )
     parser.add_argument("--rounds", type=count, default=9, help="of proxy (default: %(default)s)")
-    parser.add_argument("--seconds", type=count, default=5, help="a round (default: %(default)s)")
+    parser.add_argument("--seconds", type=count, default=3, help="a round (default: %(default)s)")
     parser.add_argument("--wakes", type=count, default=50, help="of wake (default: %(default)s)")
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--inside", choices=BENCHMARKS, help=argparse.SUPPRESS)

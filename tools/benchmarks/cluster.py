@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from benchmarks import files
 from benchmarks.report import BenchError
 from localcluster import layout
 
@@ -107,15 +108,25 @@ class Api:
         metadata = {"name": name, "labels": labels or {}}
         self.call("POST", path_of(plural), {"metadata": metadata, **fields})
 
-    def create_route(self, name: str, selector: Json | None, port: int, **spec: Any) -> None:
+    def create_route(
+        self, name: str, selector: Json | None, port: int, protocol: str | None = None, **spec: Any
+    ) -> None:
         """An InterceptorRoute for host_of(name), and its Service."""
-        ports = [{"name": "http", "port": 80, "targetPort": port}]
+        ports = [{"name": "http", "port": 80, "targetPort": port, "appProtocol": protocol}]
         self.create("services", name, spec={"selector": selector, "ports": ports})
         spec["rules"] = [{"hosts": [host_of(name)]}]
         spec["target"] = {"service": name, "port": 80}
         spec["scalingMetric"] = {"concurrency": {"targetValue": 100}}
         kind = {"apiVersion": "http.keda.sh/v1beta1", "kind": "InterceptorRoute"}
         self.create("interceptorroutes", name, None, **kind, spec=spec)
+
+    def create_endpoints(self, service: str, port: int, addresses: list[str]) -> None:
+        owner = {"kubernetes.io/service-name": service}
+        ports = [{"name": "http", "port": port}]
+        ready = [{"addresses": [address]} for address in addresses]
+        self.create(
+            "endpointslices", service, owner, addressType="IPv4", ports=ports, endpoints=ready
+        )
 
     def only_pod(self, selector: str, namespace: str = NAMESPACE) -> Pod:
         """Waits until exactly one Pod matches, and is ready."""
@@ -138,12 +149,12 @@ class Api:
             "name": name,
             "image": command[0],
             "args": command[1:],
-            "volumeMounts": [{"name": "config", "mountPath": "/config"}],
+            "volumeMounts": [{"name": "config", "mountPath": "/config"}, files.MOUNT],
             "readinessProbe": {"tcpSocket": {"port": port}},
         }
         spec = {
             "containers": [container],
-            "volumes": [{"name": "config", "configMap": {"name": name}}],
+            "volumes": [{"name": "config", "configMap": {"name": name}}, files.VOLUME],
             "securityContext": {"runAsUser": 1000, "runAsGroup": 1000},
             "automountServiceAccountToken": False,
         }
@@ -153,13 +164,26 @@ class Api:
     def interceptor(self) -> Pod:
         return self.only_pod("app.kubernetes.io/instance=interceptor", "keda")
 
+    def scaler(self) -> Pod:
+        return self.only_pod("app.kubernetes.io/instance=external-scaler", "keda")
+
 
 def install(api: Api) -> None:
     """kedahttp from the manifests that users apply, with one interceptor thread."""
     progress("Installing kedahttp")
     kubectl("apply", "--kustomize", str(layout.CHECKOUT / "deploy/overlays/standalone"))
-    settings = ["KEDA_HTTP_WORKERS=1", "KEDA_HTTP_SHUTDOWN_DELAY=0s"]
-    kubectl("set", "env", "--namespace=keda", f"deployment/{INTERCEPTOR}", *settings)
+    files.write()
+    settings = {
+        "WORKERS": "1",
+        "SHUTDOWN_DELAY": "0s",
+        "PROXY_TLS_ENABLED": "true",
+        "PROXY_TLS_CERT_PATH": "/files/tls.crt",
+        "PROXY_TLS_KEY_PATH": "/files/tls.key",
+    }
+    env = [{"name": f"KEDA_HTTP_{name}", "value": value} for name, value in settings.items()]
+    container = {"name": "interceptor", "env": env, "volumeMounts": [files.MOUNT]}
+    patch = {"spec": {"template": {"spec": {"containers": [container], "volumes": [files.VOLUME]}}}}
+    kubectl("patch", "--namespace=keda", f"deployment/{INTERCEPTOR}", "-p", json.dumps(patch))
     kubectl("rollout", "status", "--namespace=keda", f"--timeout={PATIENCE}s", "deployments")
     api.interceptor()
     kubectl("create", "namespace", NAMESPACE)

@@ -1,11 +1,16 @@
 """Load generators. Each returns a Load, or raises if any request failed."""
 
 import json
+import re
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import files
 from benchmarks.report import BenchError
+
+STREAMS = 8
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,8 @@ class Order:
     host: str
     connections: int
     seconds: int
+    # Of each response.
+    body_bytes: int
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,36 @@ def wrk(order: Order) -> Load:
     command = ["wrk", "--threads=1", f"--connections={order.connections}"]
     command += [f"--duration={order.seconds}s", f"--header=Host: {order.host}"]
     command += [f"--script={Path(__file__).with_name('wrk.lua')}", order.url]
+    return read_wrk(output_of(command))
+
+
+def output_of(command: list[str]) -> str:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
-        raise BenchError(f"wrk failed: {done.stdout}{done.stderr}")
-    return read_wrk(done.stdout)
+        raise BenchError(f"{command[0]} failed: {done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def read_h2load(output: str, log: str, order: Order) -> Load:
+    """A line of the log has a request's start, status and microseconds."""
+    counts = re.search(r"(\d+) succeeded, 0 failed, 0 errored, 0 timeout", output)
+    data = re.search(r"\((\d+)\) data", output)
+    requests = int(counts[1]) if counts else 0
+    # A gRPC error has status 200 too, but no message.
+    if not requests or not data or int(data[1]) < requests * order.body_bytes:
+        raise BenchError(f"h2load met errors or short bodies: {output}")
+    times = sorted(int(line.split()[2]) / 1e3 for line in log.splitlines())
+    return Load(requests, order.seconds, times[len(times) // 2], times[len(times) * 99 // 100])
+
+
+def h2load(order: Order, *options: str) -> Load:
+    with tempfile.NamedTemporaryFile("r") as log:
+        command = ["h2load", f"--clients={order.connections}", f"--duration={order.seconds}"]
+        command += [f"--max-concurrent-streams={STREAMS}", f"--header=:authority: {order.host}"]
+        output = output_of([*command, f"--log-file={log.name}", *options, order.url])
+        return read_h2load(output, log.read(), order)
+
+
+def grpc_calls(order: Order) -> Load:
+    headers = ["--header=content-type: application/grpc", "--header=te: trailers"]
+    return h2load(order, *headers, f"--data={files.FOLDER / 'call'}")

@@ -7,31 +7,59 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from benchmarks import cluster, load, processes, servers
+from benchmarks import cluster, files, load, processes, servers
 from benchmarks.cluster import Api, Pod
 from benchmarks.report import BenchError, Result, Spread, Target
 
 ROUTES = 100
 METRICS_PORT = 2223
 OURS = "interceptor"
+TLS_ROUTE = "app-0"
+GRPC_ROUTE = "calls"
+SCALER_PORT = 9090
 
 
 @dataclass(frozen=True)
 class Workload:
-    name: str
+    title: str
     generator: Callable[[load.Order], load.Load]
-    path: str
     connections: int
+    peers_port: int
     # Of requests per CPU-second, to the better peer's.
-    least_ratio: float
+    least_ratio: float = 0.9
     most_mib: float | None = None
+    path: str = "/small"
+    body_bytes: int = len(servers.SMALL)
+    route: str = "app-1"
     scheme: str = "http"
-    port: int = servers.PORT
 
 
-WORKLOADS = [
-    Workload("HTTP/1.1, small responses", load.wrk, "/small", 64, least_ratio=1.0, most_mib=20),
-]
+WORKLOADS = {
+    "small": Workload(
+        "HTTP/1.1, small responses", load.wrk, 64, servers.PORT, least_ratio=1.0, most_mib=20
+    ),
+    "http2": Workload(f"HTTP/2, {load.STREAMS} streams each", load.h2load, 8, servers.HTTP2_PORT),
+    "grpc": Workload(
+        f"gRPC, {load.STREAMS} unary calls each",
+        load.grpc_calls,
+        8,
+        servers.GRPC_PORT,
+        path="/grpc.health.v1.Health/Check",
+        body_bytes=len(files.GRPC_RESPONSE),
+        route=GRPC_ROUTE,
+    ),
+    "tls": Workload(
+        "TLS on both sides", load.wrk, 64, servers.TLS_PORT, route=TLS_ROUTE, scheme="https"
+    ),
+    "large": Workload(
+        "1 MiB responses",
+        load.wrk,
+        16,
+        servers.LARGE_PORT,
+        path="/large",
+        body_bytes=len(files.LARGE),
+    ),
+}
 
 
 def version_of(pod: Pod) -> str:
@@ -41,31 +69,38 @@ def version_of(pod: Pod) -> str:
 
 
 def start_proxies(api: Api, routes: list[str]) -> dict[str, Pod]:
-    cluster.progress(f"Starting the backend, the peers and {len(routes)} routes")
+    cluster.progress(f"Starting the backend, the peers and {ROUTES} routes")
     backend = servers.start_backend(api)
-    hosts = [cluster.host_of(route) for route in routes]
     for route in routes:
         api.create_route(route, {"app": "backend"}, servers.PORT)
+    api.create_route(TLS_ROUTE, {"app": "backend"}, servers.TLS_PORT)
+    # The scaler is a real gRPC server that is already there.
+    scaler = api.scaler().address
+    api.create_route(GRPC_ROUTE, None, SCALER_PORT, "kubernetes.io/h2c")
+    api.create_endpoints(GRPC_ROUTE, SCALER_PORT, [scaler])
+    hosts = [cluster.host_of(route) for route in [*routes, TLS_ROUTE, GRPC_ROUTE]]
+    upstreams = servers.Upstreams(hosts, backend.address, f"{scaler}:{SCALER_PORT}")
     proxies = {OURS: api.interceptor()}
     for peer in servers.PEERS:
-        config = peer.config(hosts, backend.address)
-        pod = api.run_server(peer.name, peer.command, config, servers.PORT)
+        pod = api.run_server(peer.name, peer.command, peer.config(upstreams), servers.PORT)
         proxies[f"{peer.name} {version_of(pod)}"] = pod
     for name, pod in proxies.items():
-        check_routing(name, pod, hosts)
+        check_routing(name, pod, hosts[: len(routes)])
     return proxies
 
 
 def check_routing(name: str, pod: Pod, hosts: list[str]) -> None:
     """This also gives every route its counters, metrics and connection, as memory should show."""
-    for path, body in servers.BODIES.items():
-        for host in hosts:
-            cluster.wait_for(
-                f"{name} to serve {host}{path}",
-                lambda: cluster.fetch(pod.address, servers.PORT, path, host)
-                == (200, body.encode()),
-            )
-    if cluster.fetch(pod.address, servers.PORT, path, "unknown.example")[0] == 200:
+
+    def get(path: str, host: str) -> tuple[int, bytes]:
+        return cluster.fetch(pod.address, servers.PORT, path, host)
+
+    small = 200, servers.SMALL.encode()
+    for host in hosts:
+        cluster.wait_for(f"{name} to serve {host}", lambda: get("/small", host) == small)
+    if get("/large", hosts[0]) != (200, files.LARGE):
+        raise BenchError(f"{name} does not pass a large body on whole")
+    if get("/small", "unknown.example")[0] == 200:
         raise BenchError(f"{name} does not route by host")
 
 
@@ -95,9 +130,12 @@ def load_while_scraping(workload: Workload, order: load.Order, interceptor: Pod)
     return done
 
 
-def run_round(workload: Workload, name: str, pod: Pod, host: str, seconds: int) -> dict[str, float]:
-    url = f"{workload.scheme}://{pod.address}:{workload.port}{workload.path}"
-    order = load.Order(url, host, workload.connections, seconds)
+def run_round(workload: Workload, name: str, pod: Pod, seconds: int) -> dict[str, float]:
+    own_port = servers.TLS_PORT if workload.scheme == "https" else servers.PORT
+    port = own_port if name == OURS else workload.peers_port
+    url = f"{workload.scheme}://{pod.address}:{port}{workload.path}"
+    host = cluster.host_of(workload.route)
+    order = load.Order(url, host, workload.connections, seconds, workload.body_bytes)
     pids = processes.with_children(pod.pid)
     before = processes.cpu_seconds(pids)
     try:
@@ -127,32 +165,30 @@ def judge(workload: Workload, rows: dict[str, dict[str, Spread]]) -> list[Target
     return targets
 
 
-def measure(
-    workload: Workload, proxies: dict[str, Pod], host: str, rounds: int, seconds: int
-) -> Result:
+def measure(workload: Workload, proxies: dict[str, Pod], rounds: int, seconds: int) -> Result:
     names = list(proxies)
     for name in names:
-        run_round(workload, name, proxies[name], host, seconds=1)
+        run_round(workload, name, proxies[name], seconds=1)
     samples: dict[str, list[dict[str, float]]] = {name: [] for name in names}
     for number in range(rounds):
-        cluster.progress(f"{workload.name}: round {number + 1} of {rounds}")
+        cluster.progress(f"{workload.title}: round {number + 1} of {rounds}")
         first = number % len(names)
         for name in names[first:] + names[:first]:
-            samples[name].append(run_round(workload, name, proxies[name], host, seconds))
+            samples[name].append(run_round(workload, name, proxies[name], seconds))
     rows = {
         name: {column: Spread.of([sample[column] for sample in taken]) for column in taken[0]}
         for name, taken in samples.items()
     }
-    conditions = f"{workload.name}, {workload.connections} connections, {ROUTES} routes, "
+    conditions = f"{workload.title}, {workload.connections} connections, {ROUTES} routes, "
     conditions += f"{rounds} rounds of {seconds} s"
     return Result("proxy", conditions, rows, judge(workload, rows))
 
 
-def run(api: Api, rounds: int, seconds: int) -> list[Result]:
+def run(api: Api, workloads: list[str], rounds: int, seconds: int) -> list[Result]:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise BenchError("the proxy needs a core of its own, so this takes two")
-    routes = [f"app-{number}" for number in range(ROUTES)]
+    routes = [f"app-{number}" for number in range(1, ROUTES - 1)]
     proxies = start_proxies(api, routes)
 
     def statuses_are_written() -> bool:
@@ -163,5 +199,4 @@ def run(api: Api, rounds: int, seconds: int) -> list[Result]:
     processes.pin(processes.all_pids(), set(cores[:-1]))
     for pod in proxies.values():
         processes.pin(processes.with_children(pod.pid), {cores[-1]})
-    host = cluster.host_of(routes[0])
-    return [measure(workload, proxies, host, rounds, seconds) for workload in WORKLOADS]
+    return [measure(WORKLOADS[name], proxies, rounds, seconds) for name in workloads]

@@ -18,6 +18,17 @@ def test_a_round_with_an_error_or_no_request_gives_no_figure():
             load.read_wrk(output)
 
 
+def test_h2load_gives_no_figure_for_failed_or_empty_answers():
+    def read(failed, data):
+        output = f"2 succeeded, {failed} failed, 0 errored, 0 timeout\n14B ({data}) data"
+        return load.read_h2load(output, "1 200 3000\n2 200 1000\n", load.Order("", "", 1, 5, 7))
+
+    assert read(0, 14) == load.Load(2, 5, 3, 3)
+    for failed, data in ((1, 14), (0, 7)):
+        with pytest.raises(BenchError):
+            read(failed, data)
+
+
 def test_only_successes_count_in_the_metrics():
     name = "interceptor_request_count_total"
     lines = [f'{name}{{code="200",a="1"}} 5', f'{name}{{a="2",code="200"}} 1e+03']
@@ -34,7 +45,7 @@ def test_the_interceptor_is_judged_by_the_better_peer_and_its_own_highest_memory
         "slow": row([50, 50, 900], [1]),
         "fast": row([100, 100, 100], [1]),
     }
-    ratio, memory = proxy.judge(proxy.WORKLOADS[0], rows)
+    ratio, memory = proxy.judge(proxy.WORKLOADS["small"], rows)
     assert (ratio.value, ratio.met) == (0.9, False)
     assert (memory.value, memory.met) == (21, False)
 

@@ -97,9 +97,7 @@ def create_sleeping_app(api: Api, name: str, port: int) -> None:
     create_deployment(api, name)
     create_deployment(api, f"{name}-bare")
     api.create_route(name, None, port, autoscaling={"scaleTargetRef": {"name": name}})
-    owner = {"kubernetes.io/service-name": name}
-    ports = [{"name": "http", "port": port}]
-    api.create("endpointslices", name, owner, addressType="IPv4", ports=ports, endpoints=[])
+    api.create_endpoints(name, port, [])
 
 
 def is_ready(api: Api, route: str) -> bool:
@@ -129,7 +127,7 @@ def sample(
     patcher.check_answer()
 
     held = response.getheader("X-KEDA-HTTP-Cold-Start") == "true"
-    if response.status != 200 or body.decode() != servers.BODIES["/small"] or not held:
+    if response.status != 200 or body.decode() != servers.SMALL or not held:
         raise BenchError(f"{name} answered {response.status} {body!r}; cold start: {held}")
     if seconds[SCALED] <= 0:
         raise BenchError(f"{name} was woken before its request")
@@ -140,7 +138,7 @@ def run(api: Api, wakes: int) -> list[Result]:
     names = [f"sleeper-{number}" for number in range(WARM_UPS + wakes)]
     cluster.progress(f"Creating {len(names)} sleeping apps")
     # A port each, so that every wake opens a new connection, as it would to a new Pod.
-    backend = servers.start_backend(api, last_port=servers.PORT + len(names))
+    backend = servers.start_backend(api, f"listen {servers.PORT}-{servers.PORT + len(names)};")
     for number, name in enumerate(names):
         create_sleeping_app(api, name, servers.PORT + number)
     for name in names:
