@@ -196,6 +196,18 @@ def test_the_admin_port_shows_the_order_that_requests_follow(kedahttp, ns):
     assert interceptor.get(host, "/x/../api").status == 400
 
 
+def test_explain_names_a_route_that_an_edit_broke(kedahttp, ns):
+    route = kedahttp.interceptor.wait_for_route(ns.interceptor_route(ns.app()))
+
+    def explain(host=route.host):
+        return kedahttp.interceptor.admin(f"/explain?host={host}")
+
+    assert route.key not in str(explain().json()["Skipped"])
+    route.edit(timeouts={"readiness": "30"})
+    eventually(lambda: f"{route.key} has an invalid spec" in str(explain().json()["Skipped"]))
+    assert explain(f"http://{route.host}").status == 400
+
+
 @pytest.mark.parametrize("outage", ["restart", "expired"])
 def test_every_service_catches_up_after_an_outage(kedahttp, ns, api_server, outage):
     interceptor = kedahttp.interceptor

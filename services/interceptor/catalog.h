@@ -40,6 +40,8 @@ class Catalog {
   /// Both as of the last update. The table needs synced().
   [[nodiscard]] const routing::Table& table() const { return *table_; }
   [[nodiscard]] const StringMap<Entry>& routes() const { return entries_; }
+  /// Those that are skipped too.
+  [[nodiscard]] std::vector<api::RoutePtr> Objects() const { return routes_.routes().Objects(); }
 
  private:
   using Index = StringMap<std::set<std::string>>;

@@ -11,8 +11,8 @@ void Options::Declare(Settings& settings) {
   settings.AddInt("KEDA_HTTP_WORKERS", workers, 1, 1024, "The threads that serve requests.")
       .DefaultText("the CPUs that its quota and affinity allow");
   settings
-      .AddText("KEDA_HTTP_WATCH_NAMESPACE", watch_namespace,
-               "The only namespace whose routes it serves.")
+      .AddNamespace("KEDA_HTTP_WATCH_NAMESPACE", watch_namespace,
+                    "The only namespace whose routes it serves.")
       .DefaultText("all");
   settings.AddBool("KEDA_HTTP_DIRECT_POD_ROUTING", policy_.direct_pod_routing,
                    "Send requests straight to pods. Set it to false in a service mesh.");

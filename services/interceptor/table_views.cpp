@@ -36,6 +36,17 @@ Json DescribeWithHost(const Catalog& catalog, const routing::Entry& entry) {
   return described;
 }
 
+/// Nothing says which hosts they were meant for. Their problems may quote a header's value.
+Json ListSkipped(const Catalog& catalog) {
+  constexpr size_t kMaxListed = 100;
+  Json::Array skipped;
+  for (const api::RoutePtr& route : catalog.Objects()) {
+    if (route->problem.ok() || skipped.size() == kMaxListed) continue;
+    skipped.emplace_back(route->Describe() + " has an invalid spec: its status says why");
+  }
+  return skipped;
+}
+
 }  // namespace
 
 net::Response ShowRoutingTable(const Catalog& catalog) {
@@ -53,8 +64,9 @@ net::Response ShowRoutingTable(const Catalog& catalog) {
 net::Response ExplainRequest(const Catalog& catalog, const net::ServerRequest& request) {
   if (!catalog.synced()) return NoTableYet();
   const auto host = request.Parameter("host");
-  if (!host)
-    return net::TextResponse(400, "usage: /explain?host=H[&path=/P][&header=name:value]\n");
+  if (!host || host->find('/') != std::string_view::npos) {
+    return net::TextResponse(400, "usage: /explain?host=NAME[&path=/P][&header=name:value]\n");
+  }
   std::vector<routing::HeaderField> headers;
   for (const auto& [name, text] : request.query) {
     if (name != "header" || text.empty()) continue;
@@ -77,7 +89,8 @@ net::Response ExplainRequest(const Catalog& catalog, const net::ServerRequest& r
       200, Json::Object{{"Summary", explanation.summary},
                         {"Match", match != nullptr ? DescribeWithHost(catalog, *match) : Json()},
                         {"NearMisses", std::move(misses)},
-                        {"NearMissesLeftOut", explanation.left_out}});
+                        {"NearMissesLeftOut", explanation.left_out},
+                        {"Skipped", ListSkipped(catalog)}});
 }
 
 }  // namespace kedahttp::interceptor

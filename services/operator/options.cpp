@@ -48,8 +48,8 @@ void Options::Declare(Settings& settings) {
       .Flag("namespace")
       .DefaultText("the operator's own");
   settings
-      .AddText("KEDA_HTTP_OPERATOR_WATCH_NAMESPACE", watch_namespace,
-               "The only namespace whose routes are handled.")
+      .AddNamespace("KEDA_HTTP_OPERATOR_WATCH_NAMESPACE", watch_namespace,
+                    "The only namespace whose routes are handled.")
       .Flag("watch-namespace")
       .DefaultText("all");
   settings.AddBool("KEDA_HTTP_ALLOW_EXTERNAL_NAME", allow_external_name,

@@ -69,7 +69,14 @@ std::optional<Problem> ServiceProblem(std::string_view field, const api::Service
   if ((external || service->headless) && ref.port != 0) return std::nullopt;
   if (service->FindPort(ref) != nullptr) return std::nullopt;
   const std::string port = ref.port != 0 ? std::to_string(ref.port) : Quote(ref.port_name);
-  return Problem{"PortNotFound", fmt::format("{} has no TCP port {}", subject, port)};
+  std::string message = fmt::format("{} has no TCP port {}", subject, port);
+  constexpr size_t kMaxListed = 10;
+  for (size_t i = 0; i < std::min(service->ports.size(), kMaxListed); ++i) {
+    const api::Port& other = service->ports[i];
+    message += fmt::format("{}{}", i == 0 ? ", but has " : ", ", other.port);
+    if (!other.name.empty()) message += fmt::format(" ({})", other.name);
+  }
+  return Problem{"PortNotFound", message};
 }
 
 /// Gravest first.
@@ -121,6 +128,7 @@ Json ReadyCondition(const api::Route& route, const RouteFacts& facts, const Json
   for (const Problem& problem : problems) lines.push_back(problem.message);
   if (problems.empty()) {
     lines.push_back(DescribeScaling(route));
+    if (route.spec.rules.empty()) lines.emplace_back("it has no rules, so no request matches it");
     if (!facts.services_known) {
       lines.emplace_back(
           "its Service is not checked: the operator may not list and watch services");

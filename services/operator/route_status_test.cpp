@@ -67,7 +67,8 @@ TEST_CASE("the Ready condition names the cause") {
       {InterceptorRoute("a", R"({"spec": {"coldStart": {"fallback":
            {"service": {"name": "spare", "port": 80}}}}})"),
        same, "ServiceNotFound", R"(spec.coldStart.fallback: Service "spare")"},
-      {InterceptorRoute("a", R"({"spec": {"target": {"port": 81}}})"), same, "PortNotFound", "81"},
+      {InterceptorRoute("a", R"({"spec": {"target": {"port": 81}}})"), same, "PortNotFound",
+       "no TCP port 81, but has 80"},
       {InterceptorRoute("a", R"({"spec": {"target": {"port": null, "portName": "grpc"}}})"), same,
        "PortNotFound", "grpc"},
       {InterceptorRoute("a"),

@@ -19,8 +19,8 @@ void Options::Declare(Settings& settings) {
                "The admin port of each interceptor pod.")
       .Required();
   settings
-      .AddText("KEDA_HTTP_WATCH_NAMESPACE", watch_namespace,
-               "The only namespace whose routes it knows.")
+      .AddNamespace("KEDA_HTTP_WATCH_NAMESPACE", watch_namespace,
+                    "The only namespace whose routes it knows.")
       .DefaultText("all");
   settings.AddDuration("KEDA_HTTP_QUEUE_TICK_DURATION", tick,
                        "The time between two polls of an interceptor.",

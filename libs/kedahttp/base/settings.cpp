@@ -80,6 +80,15 @@ Setting& Settings::AddText(std::string variable, std::string& target, std::strin
   return AddCustom(std::move(variable), parse, "text", std::move(help)).DefaultText(target);
 }
 
+Setting& Settings::AddNamespace(std::string variable, std::string& target, std::string help) {
+  const auto parse = [&target](std::string_view text) {
+    target = text;
+    return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") ==
+           std::string_view::npos;
+  };
+  return AddCustom(std::move(variable), parse, "the name of one namespace", std::move(help));
+}
+
 Setting& Settings::AddBool(std::string variable, bool& target, std::string help) {
   const auto parse = [&target](std::string_view text) {
     const auto value = ParseBool(text);
@@ -165,6 +174,10 @@ absl::Status Settings::Load(const std::vector<std::string>& arguments,
     const auto setting = std::find_if(settings_.begin(), settings_.end(),
                                       [flag](const Setting& known) { return known.flag_ == flag; });
     if (setting == settings_.end()) {
+      if (i > 0 && ParseBool(arguments[i])) {
+        return Invalid("unknown argument {}: join a switch and its value with =",
+                       Quote(arguments[i]));
+      }
       return Invalid("unknown argument {}: --help lists the flags", Quote(arguments[i]));
     }
     std::string_view value = "true";

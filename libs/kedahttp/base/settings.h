@@ -49,6 +49,7 @@ class Settings {
   Settings(std::string program, std::string summary);
 
   Setting& AddText(std::string variable, std::string& target, std::string help);
+  Setting& AddNamespace(std::string variable, std::string& target, std::string help);
   Setting& AddBool(std::string variable, bool& target, std::string help);
   Setting& AddPort(std::string variable, uint16_t& target, std::string help);
   Setting& AddInt(std::string variable, int64_t& target, int64_t min, int64_t max,

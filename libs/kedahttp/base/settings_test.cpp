@@ -11,12 +11,14 @@ struct SampleSettings {
   uint16_t port = 8080;
   bool elect = false;
   Duration timeout = std::chrono::seconds(5);
+  std::string watched;
   Settings settings{"sample", "A sample."};
 
   SampleSettings() {
     settings.AddPort("KEDA_HTTP_PROXY_PORT", port, "The port.").Alias("OLD_PORT");
     settings.AddBool("KEDA_HTTP_ELECT", elect, "Elect.").Flag("leader-elect");
     settings.AddDuration("KEDA_HTTP_TIMEOUT", timeout, "The wait.");
+    settings.AddNamespace("KEDA_HTTP_WATCH", watched, "The namespace.");
   }
 
   std::string Load(const std::vector<std::string>& arguments,
@@ -46,6 +48,9 @@ TEST_CASE_METHOD(SampleSettings, "a bad setting is named with its value and what
         "OLD_PORT is \"70000\": expected a port from 1 to 65535");
   CHECK(Load({"--timeout=30"}).starts_with("--timeout is \"30\": expected a duration with a unit"));
   CHECK(Load({"--timeout"}).starts_with("--timeout needs"));
+  CHECK(Load({"--watch=a-1"}).empty());
+  CHECK(Load({"--watch=a,b"}).ends_with("expected the name of one namespace"));
+  CHECK(Load({"--leader-elect", "false"}).ends_with("join a switch and its value with ="));
   CHECK(Load({"--nope"}).starts_with("unknown argument \"--nope\""));
 }
 

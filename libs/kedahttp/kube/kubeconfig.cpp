@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string>
 #include <string_view>
@@ -60,14 +61,24 @@ absl::StatusOr<Json> YamlToJson(const YAML::Node& node, int depth, int& budget) 
   return value;
 }
 
-absl::StatusOr<Json> ParseKubeconfig(const std::string& text) {
+/// What editors and web pages leave in a file, and the parser's own message does not name.
+std::string_view LikelyCause(const std::string& text) {
+  const std::string lines = "\n" + text;
+  if (lines.find("\n```") != std::string::npos) return " (it has a Markdown code fence)";
+  if (lines.find("\n\t") != std::string::npos) return " (it is indented with tabs)";
+  if (lines.find("\u00a0") != std::string::npos) return " (it has no-break spaces)";
+  return "";
+}
+
+absl::StatusOr<Json> ParseKubeconfig(std::string text) {
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   try {
     int budget = 1'000'000;
     KEDAHTTP_ASSIGN_OR_RETURN(Json content, YamlToJson(YAML::Load(text), 0, budget));
     if (!content.IsObject() && !content.IsNull()) return Invalid("it is not a YAML mapping");
     return content;
   } catch (const YAML::Exception& error) {
-    return Invalid("line {}: {}", error.mark.line + 1, error.msg);
+    return Invalid("line {}: {}{}", error.mark.line + 1, error.msg, LikelyCause(text));
   }
 }
 
