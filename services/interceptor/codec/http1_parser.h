@@ -43,6 +43,9 @@ class BodyReader {
   Step Next(std::string_view bytes, Head& trailers);
   /// The next step is kEnd, and needs no byte.
   [[nodiscard]] bool at_end() const { return state_ == State::kLength && left_ == 0; }
+  /// What is left of a body of known length, and 0 for another kind.
+  [[nodiscard]] uint64_t left() const { return state_ == State::kLength ? left_ : 0; }
+  void Skip(size_t count) { left_ -= count; }
   [[nodiscard]] bool ends_at_close() const { return state_ == State::kUntilClose; }
 
  private:

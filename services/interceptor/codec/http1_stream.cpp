@@ -7,6 +7,9 @@
 namespace kedahttp::codec {
 namespace {
 
+/// Below this, copying is cheaper than the pipe's extra calls.
+constexpr uint64_t kLeastPipedBytes = uint64_t{32} << 10;
+
 class Digits {
  public:
   Digits(uint64_t value, int base)
@@ -44,6 +47,10 @@ size_t Http1Stream::ReadBody(std::string_view bytes) {
     switch (step.kind) {
       case Kind::kNeedMore:
         channel_->set_read_size(io::Channel::kLargeRead);
+        if (body_.left() >= kLeastPipedBytes && channel_->tls() == nullptr &&
+            events_->TakesPiped()) {
+          channel_->PipeNext(body_.left());
+        }
         return taken;
       case Kind::kData:
         events_->OnBody(step.data);
@@ -59,6 +66,13 @@ size_t Http1Stream::ReadBody(std::string_view bytes) {
     }
   }
   return taken;
+}
+
+void Http1Stream::OnPiped(io::Pipe& pipe) {
+  body_.Skip(pipe.size());
+  if (events_ == nullptr) return (void)pipe.Empty(context_.loop.scratch());
+  events_->OnPiped(pipe);
+  ReadBody({});
 }
 
 void Http1Stream::Lose(Loss loss) {
@@ -99,6 +113,15 @@ bool Http1Stream::SendBody(std::string_view bytes) {
   if (chunked) channel_->Write(Digits(bytes.size(), 16).view(), "\r\n");
   channel_->WriteBulk(bytes);
   if (chunked) channel_->Write("\r\n");
+  return !channel_->congested();
+}
+
+bool Http1Stream::SendsPiped() const {
+  return sending_in_ == Framing::kLength && channel_->tls() == nullptr;
+}
+
+bool Http1Stream::SendPiped(io::Pipe& pipe) {
+  channel_->WritePiped(pipe);
   return !channel_->congested();
 }
 

@@ -14,6 +14,8 @@ namespace kedahttp::codec {
 class Http1Stream : public Stream, public io::Channel::Owner {
  public:
   bool SendBody(std::string_view bytes) final;
+  [[nodiscard]] bool SendsPiped() const final;
+  bool SendPiped(io::Pipe& pipe) final;
   void SendEnd(Fields trailers) final;
   void SetPaused(bool paused) final;
 
@@ -49,6 +51,8 @@ class Http1Stream : public Stream, public io::Channel::Owner {
   bool bytes_follow_ = false;
 
  private:
+  void OnPiped(io::Pipe& pipe) final;
+
   BodyReader body_;
   Framing sending_in_ = Framing::kNone;
   bool in_tunnel_ = false;

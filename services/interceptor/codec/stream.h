@@ -35,6 +35,9 @@ class StreamEvents {
   /// and their ends are half-closes.
   virtual void OnHead(Head& /*head*/) {}
   virtual void OnBody(std::string_view bytes) = 0;
+  /// Whether the rest of a large body may come through OnPiped(), unseen.
+  [[nodiscard]] virtual bool TakesPiped() const { return false; }
+  virtual void OnPiped(io::Pipe& /*pipe*/) {}
   virtual void OnEnd(Fields trailers) = 0;
   /// No longer congested.
   virtual void OnDrained() = 0;
@@ -52,6 +55,10 @@ class Stream {
   virtual void SendHead(const Head& head) = 0;
   /// Always takes the bytes. False: pause their source until OnDrained().
   [[nodiscard]] virtual bool SendBody(std::string_view bytes) = 0;
+  /// Whether the body's bytes go to a socket just as they are, which SendPiped() needs.
+  [[nodiscard]] virtual bool SendsPiped() const { return false; }
+  /// As SendBody().
+  [[nodiscard]] virtual bool SendPiped(io::Pipe& /*pipe*/) { return true; }
   virtual void SendEnd(Fields trailers) = 0;
   /// Holds back the body, and in time the peer. The end may still follow the last bytes at once.
   virtual void SetPaused(bool paused) = 0;

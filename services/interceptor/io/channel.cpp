@@ -14,6 +14,7 @@ constexpr size_t kBulkBytes = size_t{16} << 10;
 constexpr int kMaxReadsInARow = 4;
 
 static_assert(EventLoop::kScratchBytes >= 2 * Channel::kLargeRead + TlsSession::kMaxCarriedBytes);
+static_assert(EventLoop::kScratchBytes >= Pipe::kCapacity);
 
 }  // namespace
 
@@ -97,7 +98,26 @@ void Channel::Read() {
   if (open() && (input_ended_ ? broken_ : hung_up_ || end_seen_)) owner_->OnHangUp(broken_);
 }
 
+// False leaves it to an ordinary read, which also tells an end from the reasons for which only
+// splice gives nothing.
+bool Channel::ReadIntoPipe() {
+  Pipe& pipe = loop_.pipe();
+  if (pipe.Fill(socket_.get(), pipe_next_)) {
+    pipe_next_ = 0;
+    owner_->OnPiped(pipe);
+    return true;
+  }
+  if (errno == ECONNRESET || errno == ETIMEDOUT) broken_ = true;
+  if (errno != EAGAIN) {
+    pipe_next_ = 0;
+    return false;
+  }
+  readable_ = false;
+  return true;
+}
+
 void Channel::ReadOnce() {
+  if (pipe_next_ != 0 && ReadIntoPipe()) return;
   char* const into = loop_.scratch().data();
   const ssize_t count = recv(socket_.get(), into, read_size_, 0);
   if (count < 0 && errno == EINTR) return;
@@ -148,6 +168,21 @@ void Channel::WriteBulk(std::string_view bytes) {
     wire_.Append(Send(bytes));
   }
   ScheduleFlush();
+}
+
+void Channel::WritePiped(Pipe& pipe) {
+  Send({});
+  while (open() && !broken_ && writable_ && wire_.empty() && pipe.size() != 0) {
+    const size_t before = pipe.size();
+    if (pipe.Pour(socket_.get())) {
+      sent_ += before - pipe.size();
+    } else if (errno == EAGAIN) {
+      writable_ = false;
+    } else if (errno != EINTR) {
+      NoteBroken();
+    }
+  }
+  Write(pipe.Empty(loop_.scratch()));
 }
 
 void Channel::EndOutput() {

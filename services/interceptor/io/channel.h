@@ -30,6 +30,8 @@ class Channel final : private Watcher, private Task {
     virtual void OnOpen() {}
     /// Returns how many bytes it took. The rest comes again with more, or after a pause.
     virtual size_t OnInput(std::string_view bytes) = 0;
+    /// In place of OnInput(), after PipeNext(). The owner passes it to WritePiped().
+    virtual void OnPiped(Pipe& /*pipe*/) {}
     /// Nothing more comes. `error` is an errno, or 0 after a clean end.
     virtual void OnInputEnd(int error) = 0;
     /// The peer has closed its side, or the connection is `broken`, while we are not reading.
@@ -57,6 +59,8 @@ class Channel final : private Watcher, private Task {
   }
   /// Sends a large piece at once, and copies only what the kernel does not take.
   void WriteBulk(std::string_view bytes);
+  /// Only without TLS. Empties the pipe, and copies only what the kernel does not take.
+  void WritePiped(Pipe& pipe);
   void ScheduleFlush() { loop_.Defer(*this); }
   /// Closes our side once all is sent. OnDrained() follows every call.
   void EndOutput();
@@ -71,6 +75,11 @@ class Channel final : private Watcher, private Task {
   void SetPaused(bool paused);
   void set_read_size(size_t size) {
     read_size_ = static_cast<uint32_t>(std::min(size, kLargeRead));
+  }
+
+  /// Only without TLS. The next read may bring up to `most` bytes in a pipe; 0 takes that back.
+  void PipeNext(size_t most) {
+    pipe_next_ = static_cast<uint32_t>(std::min(most, Pipe::kCapacity));
   }
 
   /// Sends what the kernel takes at once, and aborts if that is not all. Nothing is called
@@ -94,6 +103,7 @@ class Channel final : private Watcher, private Task {
   bool FinishConnecting();
   void Read();
   void ReadOnce();
+  bool ReadIntoPipe();
   std::string_view Decrypt(std::string_view cipher);
   void Offer(std::string_view fresh);
   void NoteInputEnd(int error);
@@ -111,6 +121,7 @@ class Channel final : private Watcher, private Task {
   /// Read and not taken; written and not encrypted; ready and not sent.
   Buffer input_, plain_, wire_;
   uint64_t sent_ = 0;
+  uint32_t pipe_next_ = 0;
   /// What ended the input, once the owner has had the bytes before it.
   int end_error_ = 0;
   bool end_seen_ = false;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "interceptor/io/list.h"
+#include "interceptor/io/pipe.h"
 #include "kedahttp/base/file.h"
 #include "kedahttp/base/time.h"
 
@@ -100,6 +101,7 @@ class EventLoop : private Watcher {
   [[nodiscard]] MonoTime now() const { return now_; }
   /// Where every connection reads: valid until the callback that got it returns.
   std::span<char> scratch() { return *scratch_; }
+  Pipe& pipe() { return pipe_; }
 
  private:
   friend class Timer;
@@ -115,6 +117,7 @@ class EventLoop : private Watcher {
   MonoTime now_ = MonoClock::now();
   bool stopped_ = false;
   std::unique_ptr<std::array<char, kScratchBytes>> scratch_;
+  Pipe pipe_;
   List<Task> deferred_;
   List<Disposable> disposals_;
 

@@ -43,6 +43,13 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
   struct ClientSide final : codec::StreamEvents {
     explicit ClientSide(Exchange& owner) : exchange(owner) {}
     void OnBody(std::string_view bytes) override { exchange.OnRequestBody(bytes); }
+    // A body that may be needed again has to be seen.
+    [[nodiscard]] bool TakesPiped() const override {
+      return !exchange.request_.replayable() && exchange.upstream_->SendsPiped();
+    }
+    void OnPiped(io::Pipe& pipe) override {
+      exchange.OnSentUp(exchange.upstream_->SendPiped(pipe));
+    }
     void OnEnd(codec::Fields trailers) override { exchange.OnRequestEnd(trailers); }
     void OnDrained() override { exchange.OnClientDrained(); }
     void OnLost(codec::Loss loss) override { exchange.OnClientLost(loss); }
@@ -53,6 +60,8 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
     explicit UpstreamSide(Exchange& owner) : exchange(owner) {}
     void OnHead(codec::Head& head) override { exchange.OnResponseHead(head); }
     void OnBody(std::string_view bytes) override { exchange.OnResponseBody(bytes); }
+    [[nodiscard]] bool TakesPiped() const override { return exchange.client_->SendsPiped(); }
+    void OnPiped(io::Pipe& pipe) override { exchange.OnResponsePiped(pipe); }
     void OnEnd(codec::Fields trailers) override { exchange.OnResponseEnd(trailers); }
     void OnDrained() override { exchange.OnUpstreamDrained(); }
     void OnLost(codec::Loss loss) override { exchange.OnUpstreamLost(loss); }
@@ -113,11 +122,14 @@ class Exchange final : public Pending, private io::Disposable, private Peer::Wai
   void OnDialFailed(const DialError& error) override;
   void DropUpstream();
   void OnRequestBody(std::string_view bytes);
+  void OnSentUp(bool has_room);
   void OnRequestEnd(codec::Fields trailers);
   void OnClientDrained();
   void OnClientLost(codec::Loss loss);
   void OnResponseHead(codec::Head& head);
   void OnResponseBody(std::string_view bytes);
+  void OnResponsePiped(io::Pipe& pipe);
+  void OnSentDown(bool has_room);
   void OnResponseEnd(codec::Fields trailers);
   void OnUpstreamDrained();
   void OnUpstreamLost(codec::Loss loss);

@@ -72,8 +72,12 @@ void Exchange::DropUpstream() {
 
 void Exchange::OnRequestBody(std::string_view bytes) {
   request_.NoteBody(bytes);
+  OnSentUp(upstream_->SendBody(bytes));
+}
+
+void Exchange::OnSentUp(bool has_room) {
   at_.body_is_due = true;
-  if (!upstream_->SendBody(bytes)) {
+  if (!has_room) {
     at_.upstream_congested = true;
     client_->SetPaused(true);
   }
@@ -148,7 +152,16 @@ void Exchange::SendResponseHead(codec::Head& head) {
 
 void Exchange::OnResponseBody(std::string_view bytes) {
   at_.outcome.body_bytes += bytes.size();
-  if (!client_->SendBody(bytes)) {
+  OnSentDown(client_->SendBody(bytes));
+}
+
+void Exchange::OnResponsePiped(io::Pipe& pipe) {
+  at_.outcome.body_bytes += pipe.size();
+  OnSentDown(client_->SendPiped(pipe));
+}
+
+void Exchange::OnSentDown(bool has_room) {
+  if (!has_room) {
     at_.client_congested = true;
     upstream_->SetPaused(true);
   }

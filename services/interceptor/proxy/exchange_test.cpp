@@ -57,6 +57,43 @@ TEST_CASE_METHOD(RelayRig,
   Await([&] { return Reading().concurrency == 0; });
 }
 
+TEST_CASE_METHOD(WorkerRig,
+                 "a large body passes whole to a slow reader, and ends where it should") {
+  Publish();
+  const std::string body = io::Numbered(size_t{12} << 20);
+  const std::string length = fmt::format("Content-Length: {}", body.size());
+  const auto relay = [&](const io::FarEnd& from, io::FarEnd& to, const std::string& bytes) {
+    std::string_view left = bytes;
+    int turn = 0;
+    Await([&] {
+      left.remove_prefix(from.Offer(left));
+      return ++turn % 40 == 0 && to.Read().size() >= body.size();
+    });
+    CHECK((std::exchange(to.received, {}) == body));
+  };
+  auto [client, server] = Forward(RelayRig::Post(length));
+  relay(client, server, body + "GET /next HTTP/1.1\r\nHost: h\r\n\r\n");
+  server.Send(loop, fmt::format("HTTP/1.1 200 OK\r\n{}\r\n\r\n", length));
+  Expect(client, "\r\n\r\n");
+  relay(server, client, body);
+  CHECK(Expect(server, "\r\n\r\n").starts_with("GET /next "));
+}
+
+TEST_CASE_METHOD(WorkerRig, "a large body that either end abandons leaves no byte for the next") {
+  Publish();
+  const std::string body = io::Numbered(size_t{200} << 10);
+  for (const bool client_leaves : {true, false, true}) {
+    auto [client, server] = Forward(kGet);
+    server.Send(loop, "HTTP/1.1 200 OK\r\nContent-Length: 9999999\r\n\r\n");
+    Expect(client, "\r\n\r\n");
+    server.Send(loop, body);
+    CHECK((Expect(client, body.substr(body.size() - 20)) == body));
+    REQUIRE(server.Offer(body) > 0);
+    (client_leaves ? client : server).CloseWithReset();
+    Await([&] { return Reading().concurrency == 0; });
+  }
+}
+
 TEST_CASE_METHOD(RelayRig, "a body that stalls gets 408") {
   auto [client, server] =
       Forward(GENERATE(Post("Content-Length: 9"), Post("Transfer-Encoding: chunked", "1\r\na\r\n"),
