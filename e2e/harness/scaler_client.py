@@ -19,8 +19,7 @@ KEDA = "externalscaler.ExternalScaler"
 
 
 @functools.cache
-def message_types():
-    folder = CHECKOUT / "proto"
+def message_types(folder=CHECKOUT / "proto"):
     with tempfile.NamedTemporaryFile() as output:
         files = [str(file) for file in folder.rglob("*.proto")]
         subprocess.run(["protoc", f"-I{folder}", f"-o{output.name}", *files], check=True)

@@ -9,11 +9,13 @@
 
 namespace kedahttp::interceptor {
 
-Interceptor::Interceptor(const kube::Client& client, const Options& options,
+Interceptor::Interceptor(const kube::Client& client, const Options& options, otlp::Tracer* tracer,
                          const proxy::Listeners& listeners)
     : loop_(client.loop()),
       options_(options),
-      workers_(options.Policy(), options.workers > 0 ? options.workers : UsableCpus(), listeners,
+      tracer_(tracer),
+      workers_(options.Policy(tracer), options.workers > 0 ? options.workers : UsableCpus(),
+               listeners,
                [this](std::shared_ptr<proxy::RouteLoad> load) {
                  loop_.Post([this, load = std::move(load)] { queue_.Announce(*load); });
                }),
@@ -35,7 +37,11 @@ void Interceptor::OnUpdate(proxy::Update update) {
 
 void Interceptor::CollectMetrics(std::function<void(std::vector<MetricFamily>)> on_done) {
   workers_.CollectTallies([this, on_done = std::move(on_done)](proxy::Tallies tallies) {
-    loop_.Post([this, on_done, all = std::move(tallies)] { on_done(Metrics(catalog_, all)); });
+    loop_.Post([this, on_done, all = std::move(tallies)] {
+      std::vector<MetricFamily> families = Metrics(catalog_, all);
+      if (tracer_ != nullptr) families.push_back(tracer_->DroppedMetric());
+      on_done(std::move(families));
+    });
   });
 }
 

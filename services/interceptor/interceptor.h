@@ -14,23 +14,25 @@
 #include "kedahttp/kube/client.h"
 #include "kedahttp/net/loop.h"
 #include "kedahttp/net/server.h"
+#include "kedahttp/otlp/tracer.h"
 
 namespace kedahttp::interceptor {
 
 class Interceptor {
  public:
-  Interceptor(const kube::Client& client, const Options& options,
+  Interceptor(const kube::Client& client, const Options& options, otlp::Tracer* tracer,
               const proxy::Listeners& listeners);
 
   /// Reads the certificates, and opens the admin and metrics ports.
   absl::Status Listen();
+  void CollectMetrics(std::function<void(std::vector<MetricFamily>)> on_done);
 
  private:
   void OnUpdate(proxy::Update update);
-  void CollectMetrics(std::function<void(std::vector<MetricFamily>)> on_done);
 
   net::Loop& loop_;
   const Options& options_;
+  const otlp::Tracer* tracer_;
   proxy::Workers workers_;
   tls::Reloader certificates_;
   Catalog catalog_;

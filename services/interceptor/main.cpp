@@ -11,6 +11,7 @@
 #include "kedahttp/kube/client.h"
 #include "kedahttp/kube/config.h"
 #include "kedahttp/net/loop.h"
+#include "kedahttp/otlp/telemetry.h"
 
 namespace kedahttp::interceptor {
 namespace {
@@ -18,6 +19,8 @@ namespace {
 absl::Status Run(const Options& options) try {
   RaiseFileLimit();
   net::Loop loop;
+  otlp::Telemetry telemetry(loop, options.telemetry);
+  KEDAHTTP_RETURN_IF_ERROR(telemetry.Start());
   KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
   KEDAHTTP_ASSIGN_OR_RETURN(
       const kube::Client client,
@@ -27,10 +30,11 @@ absl::Status Run(const Options& options) try {
   absl::StatusOr<UniqueFd> tls = options.tls.enabled ? io::Listen(options.tls.port) : UniqueFd();
   KEDAHTTP_RETURN_IF_ERROR(WithContext("KEDA_HTTP_PROXY_TLS_PORT", tls.status()));
 
-  Interceptor interceptor(client, options, {*std::move(listener), *std::move(tls)});
+  Interceptor interceptor(client, options, telemetry.tracer(),
+                          {*std::move(listener), *std::move(tls)});
   KEDAHTTP_RETURN_IF_ERROR(interceptor.Listen());
   LogInfo("keda-http-interceptor {} has started", Version());
-  loop.Run();
+  telemetry.RunLoop([&](auto on_done) { interceptor.CollectMetrics(std::move(on_done)); });
   return absl::OkStatus();
 } catch (const std::system_error& error) {
   return Unavailable("{}", error.what());

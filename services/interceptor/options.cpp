@@ -58,6 +58,7 @@ void Options::Declare(Settings& settings) {
 
   settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
   settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
+  telemetry.Declare(settings);
   kube::DeclareKubeconfig(settings, kubeconfig);
   log.Declare(settings);
 
@@ -67,8 +68,9 @@ void Options::Declare(Settings& settings) {
                    "Accepted, and not used: Go's profiler has no counterpart.");
 }
 
-proxy::Policy Options::Policy() const {
+proxy::Policy Options::Policy(otlp::Tracer* tracer) const {
   proxy::Policy policy = policy_;
+  policy.tracer = tracer;
   policy.limits.max_head_bytes = max_head_bytes_;
   if (old_readiness_timeout_ > Duration::zero()) policy.readiness_timeout = old_readiness_timeout_;
   if (old_response_header_timeout_ > Duration::zero()) {

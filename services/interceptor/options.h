@@ -9,6 +9,7 @@
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/settings.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/otlp/options.h"
 
 namespace kedahttp::interceptor {
 
@@ -16,7 +17,7 @@ class Options {
  public:
   void Declare(Settings& settings);
   /// With the older names of two timeouts applied.
-  [[nodiscard]] proxy::Policy Policy() const;
+  [[nodiscard]] proxy::Policy Policy(otlp::Tracer* tracer = nullptr) const;
 
   uint16_t proxy_port = 8080;
   uint16_t admin_port = 9090;
@@ -31,6 +32,7 @@ class Options {
   std::string kubeconfig;
   tls::Options tls;
   LogOptions log;
+  otlp::Options telemetry{"keda-http-interceptor"};
 
  private:
   proxy::Policy policy_;

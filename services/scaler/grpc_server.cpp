@@ -14,6 +14,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "kedahttp/base/log.h"
+#include "scaler/call_spans.h"
 #include "scaler/keda_service.h"
 #include "scaler/workload_service.h"
 
@@ -62,7 +63,7 @@ GrpcServer::GrpcServer(net::Loop& loop, Readings& readings, const Options& optio
 
 GrpcServer::~GrpcServer() { state_->readings.SetListener({}); }
 
-absl::Status GrpcServer::Listen() {
+absl::Status GrpcServer::Listen(otlp::Tracer* tracer) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   // Using the health protocol's description links it in, so that reflection can show it.
@@ -72,6 +73,7 @@ absl::Status GrpcServer::Listen() {
   builder.AddListeningPort(fmt::format("[::]:{}", state_->port), grpc::InsecureServerCredentials());
   builder.RegisterService(&state_->keda);
   builder.RegisterService(&state_->workloads);
+  if (tracer != nullptr) RecordCallSpans(builder, *tracer);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   // A port that is taken must be an error, not shared.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);

@@ -6,6 +6,7 @@
 
 #include "kedahttp/base/status.h"
 #include "kedahttp/net/loop.h"
+#include "kedahttp/otlp/tracer.h"
 #include "scaler/options.h"
 #include "scaler/readings.h"
 
@@ -19,7 +20,8 @@ class GrpcServer {
   GrpcServer& operator=(const GrpcServer&) = delete;
   ~GrpcServer();
 
-  absl::Status Listen();
+  /// `tracer` may be null.
+  absl::Status Listen(otlp::Tracer* tracer);
   /// Ends streams with OK, and gives clients two seconds to take that. Only the first call counts.
   void Shutdown(std::function<void()> on_done);
 

@@ -1,5 +1,6 @@
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/metrics.h"
@@ -9,6 +10,7 @@
 #include "kedahttp/kube/config.h"
 #include "kedahttp/net/loop.h"
 #include "kedahttp/net/server.h"
+#include "kedahttp/otlp/telemetry.h"
 #include "scaler/grpc_server.h"
 #include "scaler/options.h"
 #include "scaler/readings.h"
@@ -18,15 +20,23 @@ namespace {
 
 absl::Status Run(const Options& options) {
   net::Loop loop;
+  otlp::Telemetry telemetry(loop, options.telemetry);
+  KEDAHTTP_RETURN_IF_ERROR(telemetry.Start());
   KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
   KEDAHTTP_ASSIGN_OR_RETURN(kube::Client client,
                             kube::Client::Create(loop, config, {.user_agent = "keda-http-scaler"}));
   Readings readings(loop, std::move(client), options);
 
+  const auto collect = [&] {
+    std::vector<MetricFamily> families = readings.Metrics();
+    if (const otlp::Tracer* tracer = telemetry.tracer())
+      families.push_back(tracer->DroppedMetric());
+    return families;
+  };
   net::Server metrics(loop);
   metrics.Get("/metrics", [&](const net::ServerRequest& /*request*/) {
     return net::Response{.headers = {{"Content-Type", std::string(kPrometheusContentType)}},
-                         .body = RenderPrometheus(readings.Metrics())};
+                         .body = RenderPrometheus(collect())};
   });
   if (options.serve_metrics) {
     KEDAHTTP_RETURN_IF_ERROR(
@@ -35,9 +45,9 @@ absl::Status Run(const Options& options) {
 
   GrpcServer server(loop, readings, options);
   const net::StopSignals signals(loop, [&] { server.Shutdown([&] { loop.Stop(); }); });
-  KEDAHTTP_RETURN_IF_ERROR(server.Listen());
+  KEDAHTTP_RETURN_IF_ERROR(server.Listen(telemetry.tracer()));
   LogInfo("keda-http-scaler {} listens on port {}", Version(), options.port);
-  loop.Run();
+  telemetry.RunLoop([&](const auto& on_done) { on_done(collect()); });
   return absl::OkStatus();
 }
 

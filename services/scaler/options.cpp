@@ -30,6 +30,7 @@ void Options::Declare(Settings& settings) {
                   "due. An activation is sent at once.");
   settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
   settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
+  telemetry.Declare(settings);
   kube::DeclareKubeconfig(settings, kubeconfig);
   log.Declare(settings);
 

@@ -8,6 +8,7 @@
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/settings.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/otlp/options.h"
 
 namespace kedahttp::scaler {
 
@@ -23,6 +24,7 @@ struct Options {
   uint16_t metrics_port = 2223;
   std::string kubeconfig;
   LogOptions log;
+  otlp::Options telemetry{"keda-http-external-scaler"};
 
   // Accepted so that the Go add-on's manifests work as they are.
   std::string admin_deployment;

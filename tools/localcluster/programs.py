@@ -19,6 +19,7 @@ KUBERNETES = "1.34.3"
 ETCD = "3.6.5"
 COREDNS = "1.12.1"
 GRPCURL = "1.9.3"
+PROMETHEUS = "2.34.0"
 
 ALL = [
     "etcd",
@@ -52,6 +53,10 @@ def source_of(name: str) -> Source:
         stem += f"/grpcurl_{GRPCURL}"
         arch = arch.replace("amd64", "x86_64")
         return Source("grpcurl", f"{stem}_linux_{arch}.tar.gz", f"{stem}_checksums.txt")
+    if name == "prometheus":
+        page = f"https://github.com/prometheus/prometheus/releases/download/v{PROMETHEUS}"
+        archive = f"{page}/prometheus-{PROMETHEUS}.linux-{arch}.tar.gz"
+        return Source("prometheus", archive, f"{page}/sha256sums.txt")
     package = "kubernetes-client" if name == "kubectl" else "kubernetes-server"
     binary = f"https://dl.k8s.io/release/v{KUBERNETES}/bin/linux/{arch}/{name}"
     return Source(f"{package}={KUBERNETES}", binary, f"{binary}.sha256")

@@ -1,3 +1,3 @@
 kedahttp_library(interceptor_proxy
-  PUBLIC kedahttp::interceptor_codec kedahttp::queue
+  PUBLIC kedahttp::interceptor_codec kedahttp::otlp kedahttp::queue
   PRIVATE Threads::Threads)

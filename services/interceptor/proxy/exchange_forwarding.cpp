@@ -56,6 +56,8 @@ void Exchange::OnStream(codec::Stream& stream) {
   if (at_.call_deadline != io::kNever && now() != at_.outcome.began) {
     request_.SetCallTimeout(at_.call_deadline - now());
   }
+  if (worker_.policy.tracer != nullptr)
+    request_.JoinTrace(*worker_.policy.tracer, at_.outcome.trace);
   const bool has_room = request_.SendTo(stream, *client_info_, backend().server_name);
   at_.upstream_congested = !has_room;
   if (!request_.ended()) client_->SetPaused(!has_room);

@@ -6,6 +6,10 @@
 #include "interceptor/codec/stream.h"
 #include "kedahttp/base/time.h"
 
+namespace kedahttp::otlp {
+class Tracer;
+}
+
 namespace kedahttp::proxy {
 
 struct Policy {
@@ -33,6 +37,8 @@ struct Policy {
   bool direct_pod_routing = true;
   bool cold_start_header = true;
   bool log_requests = false;
+  /// Null unless traces are on.
+  otlp::Tracer* tracer = nullptr;
   codec::Limits limits;
 };
 

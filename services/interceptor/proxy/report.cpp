@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "interceptor/proxy/tracing.h"
+
 namespace kedahttp::proxy {
 namespace {
 
@@ -52,12 +54,21 @@ void Reporter::Report(const codec::Head& request, const codec::ClientInfo& clien
   const Duration took = now - outcome.began;
   tally.Observe(outcome.status, request.method, ToSeconds(took));
   if (outcome.failure != codec::Failure::kNone) tally.Count(outcome.failure);
+  if (!each_request_) return;
+
+  const std::string_view key = route != nullptr ? std::string_view(route->config->load->key) : "";
+  otlp::SpanContext trace = outcome.trace;
+  if (policy_.tracer != nullptr) {
+    if (trace.span_id == 0) trace = BeginSpan(*policy_.tracer, request);
+    if (trace.sampled) RecordSpans(*policy_.tracer, trace, request, client, key, outcome, now);
+  }
   if (!policy_.log_requests) return;
   Log(LogLevel::kInfo, AccessLine(request, client, outcome, WallClock::now() - took),
-      {{"route", route != nullptr ? std::string_view(route->config->load->key) : ""},
+      {{"route", key},
        {"duration", FormatDuration(took)},
        {"held", FormatDuration(outcome.held_until - outcome.held_from)},
-       {"error", FactsOf(outcome.failure).word}});
+       {"error", FactsOf(outcome.failure).word},
+       {"trace_id", trace.sampled ? trace.TraceId() : ""}});
 }
 
 void Reporter::Warn(const RouteState& route, codec::Failure failure, std::string_view cause,

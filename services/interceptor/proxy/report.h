@@ -1,4 +1,4 @@
-// What is said of a request when it has ended: the one place for metrics and logs.
+// What is said of a request when it has ended: the one place for metrics, logs and spans.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include "interceptor/codec/stream.h"
 #include "interceptor/proxy/routes.h"
 #include "kedahttp/base/log.h"
+#include "kedahttp/otlp/trace_context.h"
 
 namespace kedahttp::proxy {
 
@@ -24,11 +25,16 @@ struct Outcome {
   int status = kClientLeftStatus;
   codec::Failure failure = codec::Failure::kNone;
   uint64_t body_bytes = 0;
+  /// Set once it has gone to an upstream with traces on.
+  otlp::SpanContext trace;
 };
 
 class Reporter {
  public:
-  Reporter(const Policy& policy, Tally& unrouted) : policy_(policy), unrouted_(unrouted) {}
+  Reporter(const Policy& policy, Tally& unrouted)
+      : policy_(policy),
+        unrouted_(unrouted),
+        each_request_(policy.log_requests || policy.tracer != nullptr) {}
 
   /// `route` may be null.
   void Report(const codec::Head& request, const codec::ClientInfo& client, RouteState* route,
@@ -41,6 +47,7 @@ class Reporter {
  private:
   const Policy& policy_;
   Tally& unrouted_;
+  const bool each_request_;
 };
 
 /// Apache's combined format, without the query, which may hold secrets.

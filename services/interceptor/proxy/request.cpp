@@ -1,6 +1,7 @@
 #include "interceptor/proxy/request.h"
 
 #include "interceptor/proxy/grpc.h"
+#include "interceptor/proxy/tracing.h"
 
 namespace kedahttp::proxy {
 
@@ -32,6 +33,16 @@ void Request::SetCallTimeout(Duration left) {
   call_timeout_ = FormatGrpcTimeout(left);
   head_.Remove("grpc-timeout");
   head_.Add("grpc-timeout", call_timeout_);
+}
+
+void Request::JoinTrace(const otlp::Tracer& tracer, otlp::SpanContext& span) {
+  if (span.span_id != 0) return;
+  span = BeginSpan(tracer, head_);
+  // It belongs to a trace that we do not continue.
+  if (span.parent_id == 0) head_.Remove("tracestate");
+  traceparent_ = span.Traceparent();
+  head_.Remove("traceparent");
+  head_.Add("traceparent", traceparent_);
 }
 
 std::string_view Request::ForwardedFor(std::string_view address) {

@@ -10,6 +10,7 @@
 #include "interceptor/codec/stream.h"
 #include "interceptor/io/buffer.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/otlp/tracer.h"
 #include "kedahttp/routing/request.h"
 
 namespace kedahttp::proxy {
@@ -39,6 +40,9 @@ class Request {
   [[nodiscard]] std::optional<Duration> CallTimeout() const;
   void SetCallTimeout(Duration left);
 
+  /// Begins `span`, unless an earlier attempt has, and names it as the upstream's parent.
+  void JoinTrace(const otlp::Tracer& tracer, otlp::SpanContext& span);
+
   /// Sends the head with our fields, and as much of the rest as has come. False if congested.
   [[nodiscard]] bool SendTo(codec::Stream& upstream, const codec::ClientInfo& client,
                             std::string_view default_host);
@@ -59,6 +63,7 @@ class Request {
   std::string storage_;
   std::string forwarded_for_;
   std::string call_timeout_;
+  std::string traceparent_;
   io::Buffer body_;
   bool ended_ = false;
   bool replayable_ = true;

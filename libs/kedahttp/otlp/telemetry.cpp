@@ -1,0 +1,53 @@
+#include "kedahttp/otlp/telemetry.h"
+
+#include <utility>
+
+#include "kedahttp/otlp/exporter.h"
+
+namespace kedahttp::otlp {
+
+absl::Status Telemetry::Start() {
+  if (!options_.metrics.enabled && !options_.traces.enabled) return absl::OkStatus();
+  KEDAHTTP_ASSIGN_OR_RETURN(exporter_, Exporter::Create(options_));
+  std::packaged_task<void()> run([exporter = exporter_]() mutable {
+    exporter->Run();
+    exporter.reset();
+  });
+  ended_ = run.get_future();
+  thread_ = std::thread(std::move(run));
+  return absl::OkStatus();
+}
+
+Telemetry::~Telemetry() {
+  if (!thread_.joinable()) return;
+  std::exchange(exporter_, nullptr)->Finish(kFlushLimit);
+  // A look-up of the collector's name cannot be cancelled, and must not hold up the exit.
+  const auto waited = ended_.wait_for(kFlushLimit + std::chrono::milliseconds(500));
+  waited == std::future_status::ready ? thread_.join() : thread_.detach();
+}
+
+Tracer* Telemetry::tracer() const { return exporter_ ? exporter_->tracer() : nullptr; }
+
+void Telemetry::RunLoop(const Collect& collect) {
+  if (!options_.metrics.enabled) return loop_.Run();
+  const auto under_way = std::make_shared<int>(0);
+  const auto push = [this, &collect, under_way] {
+    ++*under_way;
+    collect([this, under_way](std::vector<MetricFamily> families) {
+      exporter_->PostMetrics(std::move(families));
+      --*under_way;
+    });
+  };
+  net::Timer schedule(loop_);
+  schedule.Every(std::chrono::milliseconds(options_.metric_interval_ms), push);
+  loop_.Run();
+  schedule.Cancel();
+  push();
+  // Whatever stopped the loop may stop it again.
+  const MonoTime deadline = MonoClock::now() + std::chrono::seconds(1);
+  while (*under_way > 0 && MonoClock::now() < deadline) {
+    loop_.RunUntil([&under_way] { return *under_way == 0; }, deadline - MonoClock::now());
+  }
+}
+
+}  // namespace kedahttp::otlp
