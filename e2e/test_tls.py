@@ -1,5 +1,6 @@
 """The TLS port, and TLS to backends."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -33,6 +34,7 @@ class Site:
         self.ns, self.install = ns, install
         self.authority = Certificate(folder)
         self.certificate = self.authority.issue(f"*.{ns.name}.test")
+        self.context = ssl.create_default_context(cafile=self.authority.path)
 
     def app(self, name="app", *, files=None, replicas=1, container=None):
         files = files or self.authority.issue(f"{name}.{self.ns.name}").files()
@@ -64,11 +66,12 @@ class Site:
         trust = ["--cacert", self.authority.path, "--resolve", f"{host}:{port}:{ip}"]
         return curl(*trust, *arguments, f"https://{host}:{port}{path}", **options).stdout
 
-    def connect(self, host):
-        context = ssl.create_default_context(cafile=self.authority.path)
+    def connect(self, host, session=None):
         connection = Connection(self.address)
         connection.reader.close()
-        connection.socket = context.wrap_socket(connection.socket, server_hostname=host)
+        connection.socket = self.context.wrap_socket(
+            connection.socket, server_hostname=host, session=session
+        )
         connection.reader = connection.socket.makefile("rb")
         return connection
 
@@ -158,10 +161,16 @@ def test_sni_chooses_a_certificate_and_sessions_resume_on_any_worker(site, tmp_p
     for version in ("-tls1_2", "-tls1_3"):
         options = (version, "-ign_eof", "-servername", "a.shop.test")
         assert "\nNew, " in site.s_client(*options, "-sess_out", tmp_path / "session", **request)
-        # Each connection that stays open sends the next one to another worker.
-        with Connection(site.address), Connection(site.address), Connection(site.address):
-            output = site.s_client(*options, "-sess_in", tmp_path / "session", **request)
+        output = site.s_client(*options, "-sess_in", tmp_path / "session", **request)
         assert "\nReused, " in output and "HTTP/1.1 404" in output
+
+    # Connections that stay open are spread over the workers.
+    with contextlib.ExitStack() as stack:
+        first = stack.enter_context(site.connect("a.shop.test"))
+        assert first.send_head("a").read_response().status == 404
+        for _ in range(4):
+            again = stack.enter_context(site.connect("a.shop.test", first.socket.session))
+            assert again.socket.session_reused
 
 
 def test_versions_ciphers_and_curves_apply_on_both_sides(site, ns):
