@@ -233,11 +233,23 @@ def test_a_backend_that_fails_verification_gives_502_and_the_cause_is_logged(sit
     assert site.get(trusted.host).status == 200
 
 
+@pytest.mark.slow
+def test_a_backend_that_never_shakes_hands_gives_504(site, ns):
+    route = ns.interceptor_route(ns.app(replicas=1))  # It waits for the end of an HTTP head.
+    interceptor = site.start()
+
+    assert site.get(route.host).status == 504
+    eventually(lambda: "the TLS handshake timed out" in interceptor.logs())
+
+
 def test_skip_verify_takes_any_backend_and_a_backend_may_ask_for_a_certificate(site, ns, tmp_path):
     files = {**Certificate(tmp_path, "x.test").files(), "ca.crt": site.authority.pem}
     route = ns.interceptor_route(site.app(files=files))
+    files["ca.crt"] = Certificate(tmp_path).pem
+    choosy = ns.interceptor_route(site.app("choosy", files=files))
     site.start(PROXY_TLS_SKIP_VERIFY="true")
 
+    assert site.get(choosy.host).status == 502
     assert site.get(route.host).json()["tls"]["client"] == [f"*.{ns.name}.test"]
 
 

@@ -55,6 +55,8 @@ void Dial::Fail(int error) {
   if (failure.in_handshake && !channel_->tls()->error().empty()) {
     failure.cause = channel_->tls()->error();
   }
+  failure.timed_out = error == ETIMEDOUT;
+  if (failure.in_handshake && failure.timed_out) failure.cause = "the TLS handshake timed out";
   Cancel();
   owner_.OnDialFailed(failure);
 }

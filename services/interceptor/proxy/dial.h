@@ -25,6 +25,7 @@ struct DialError {
   /// The server was reached, and TLS failed: trying again would not help.
   bool in_handshake = false;
   std::string cause;
+  bool timed_out = false;
 };
 
 /// Owns itself, and ends with one call to its owner or with Cancel().

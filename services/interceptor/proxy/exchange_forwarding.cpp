@@ -35,8 +35,8 @@ void Exchange::OnDialFailed(const DialError& error) {
   const auto cause = [&] {
     return fmt::format("{}: {}", peer_->address().ToString(), error.cause);
   };
-  if (error.in_handshake) return Fail(Failure::kUpstreamTls, cause());
-  if (now() + 2 * worker_.policy.redial_delay >= at_.redial_deadline) {
+  if (error.in_handshake && !error.timed_out) return Fail(Failure::kUpstreamTls, cause());
+  if (error.in_handshake || now() + 2 * worker_.policy.redial_delay >= at_.redial_deadline) {
     at_.phase = Phase::kConnecting;
     return Fail(Failure::kConnectTimeout, cause());
   }
