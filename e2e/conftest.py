@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 from harness import local, phases, services  # noqa: E402
 from harness.api import Api  # noqa: E402
 from harness.namespace import Namespace  # noqa: E402
+from harness.protocols import ProtocolApp  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -99,6 +100,11 @@ def warm(api, kedahttp):
 
     namespace = Namespace(api, phases.once("warm", create))
     return services.WarmApp(kedahttp.interceptor, namespace)
+
+
+@pytest.fixture
+def protocols(api, kedahttp):
+    return ProtocolApp.shared(api, kedahttp.interceptor)
 
 
 @pytest.fixture
