@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -42,7 +43,9 @@ class Store {
     /// Empty for roots.
     std::string key;
 
-    auto operator<=>(const Files&) const = default;
+    bool operator<(const Files& other) const {
+      return std::tie(role, certificate, key) < std::tie(other.role, other.certificate, other.key);
+    }
   };
 
   struct Entry {
