@@ -80,6 +80,11 @@ class Namespace:
         spec = without_none({"selector": selector, "ports": [port], **spec})
         return self.apply({"kind": "Service", "metadata": {"name": name}, "spec": spec})
 
+    def pages(self, name, data, **fields):
+        """A ConfigMap that responses may take their bodies from."""
+        metadata = {"name": name, "labels": {"http.keda.sh/response-body": "true"}}
+        return self.apply({"kind": "ConfigMap", "metadata": metadata, "data": data, **fields})
+
     def app(self, name="app", *, replicas=0, env=None, kind="Deployment", grace=30, edit=None):
         """Does not wait. `edit` may change the workload's manifest before it is applied."""
         code = {"app.py": APP_SOURCE.read_text()}

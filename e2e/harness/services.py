@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import json
+import re
 
 from harness import local, phases
 from harness.api import ApiError, kubectl
@@ -103,6 +105,12 @@ class Interceptor(Service):
         else:
             eventually(lambda: self.entries(route)[0]["ReadyEndpoints"], endpoints)
         return route
+
+    def wait_for_log(self, route, text):
+        """Until a line about the route has that text."""
+        escaped = json.dumps(text)[1:-1]
+        pattern = f"route {re.escape(route.key)}: .*{re.escape(escaped)}"
+        eventually(lambda: re.search(pattern, self.logs()))
 
 
 class Operator(Service):

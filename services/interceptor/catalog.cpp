@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "kedahttp/base/log.h"
+
 namespace kedahttp::interceptor {
 namespace {
 
@@ -18,12 +20,26 @@ void NoteColdStartEnd(Catalog::Entry& entry, MonoTime now) {
   entry.cold_starts->Observe(ToSeconds(now - since));
 }
 
+/// At once, since a request that only waits would never say why.
+void LogNewCauses(const proxy::RouteConfig* before, const proxy::RouteConfig& config) {
+  const auto log = [&](const proxy::Backend& backend, const proxy::Backend* earlier) {
+    if (backend.cause.empty() || (earlier != nullptr && earlier->cause == backend.cause)) return;
+    LogWarning("route {}: {}", config.route->key, backend.cause);
+  };
+  log(config.primary, before != nullptr ? &before->primary : nullptr);
+  if (config.fallback) {
+    log(*config.fallback, before != nullptr && before->fallback ? &*before->fallback : nullptr);
+  }
+}
+
 }  // namespace
 
 Catalog::Catalog(const kube::Client& client, const std::string& in_namespace,
-                 const proxy::Policy& policy, size_t workers,
+                 std::string own_namespace, const proxy::Policy& policy, size_t workers,
                  std::function<void(proxy::Update)> on_update)
-    : policy_(policy),
+    : client_(client),
+      own_namespace_(std::move(own_namespace)),
+      policy_(policy),
       workers_(workers),
       on_update_(std::move(on_update)),
       routes_(client, in_namespace,
@@ -32,7 +48,7 @@ Catalog::Catalog(const kube::Client& client, const std::string& in_namespace,
                .on_synced = [this] { Settle(); }}),
       services_(client, in_namespace,
                 {.on_change = [this](const std::string& key,
-                                     const auto& /*now*/) { MarkDependents(by_service_, key); },
+                                     const auto& now) { OnServiceChange(key, now); },
                  .on_settled = [this] { Settle(); },
                  .on_synced = [this] { Settle(); }}),
       endpoints_(client, {.in_namespace = in_namespace},
@@ -66,13 +82,30 @@ void Catalog::MarkDependents(const Index& index, std::string_view key) {
   if (found != index.end()) stale_.insert(found->second.begin(), found->second.end());
 }
 
+void Catalog::OnServiceChange(const std::string& key, const api::ServicePtr& service) {
+  if (external_names_) external_names_->Forget(key, service ? service->external_name : "");
+  MarkDependents(by_service_, key);
+}
+
+proxy::ExternalAddresses Catalog::FindExternal(const api::Service& service) {
+  if (!external_names_) {
+    external_names_.emplace(client_, own_namespace_, [this](const std::set<std::string>& services) {
+      for (const std::string& key : services) MarkDependents(by_service_, key);
+      Settle();
+    });
+  }
+  return external_names_->Follow(service.key, service.external_name);
+}
+
 void Catalog::Register(const api::Route& route, bool add) {
   const auto note = [&](Index& index, const std::string& name) {
     const std::string key = api::ObjectKey(route.ns, name);
     std::set<std::string>& dependents = index[key];
     if (add) dependents.insert(route.key);
     if (!add) dependents.erase(route.key);
-    if (dependents.empty()) index.erase(key);
+    if (!dependents.empty()) return;
+    index.erase(key);
+    if (&index == &by_service_) released_services_.push_back(key);
   };
   const auto note_page = [&](const api::StaticResponse& response) {
     if (response.body_from_config_map) note(by_config_map_, response.body_from_config_map->name);
@@ -94,6 +127,10 @@ void Catalog::Settle() {
   for (const std::string& key : std::exchange(stale_, {})) {
     const api::RoutePtr route = routes_.routes().Find(key);
     if (route || entries_.contains(key)) update.changes.push_back(Refresh(key, route));
+  }
+  // Only now, so that an edit of a route does not lose its Service's addresses.
+  for (const std::string& key : std::exchange(released_services_, {})) {
+    if (external_names_ && !by_service_.contains(key)) external_names_->Forget(key);
   }
   update.table = table_ = builder_.Snapshot();
   on_update_(std::move(update));
@@ -128,13 +165,16 @@ proxy::Update::Change Catalog::Refresh(const std::string& key, const api::RouteP
           [this](const std::string& name) {
             const auto found = config_maps_.find(name);
             return found != config_maps_.end() ? found->second : nullptr;
-          }};
+          },
+      .external_addresses = [this](const api::Service& service) { return FindExternal(service); }};
   const MonoTime now = MonoClock::now();
   auto load = is_new ? std::make_shared<proxy::RouteLoad>(key, workers_, now) : entry.config->load;
   // A worker may have held a request after the last cold start ended, before it heard of that.
   if (!is_new && !entry.config->primary.targets.empty()) load->waking_since = MonoTime();
-  entry.config = std::make_shared<const proxy::RouteConfig>(
+  auto config = std::make_shared<const proxy::RouteConfig>(
       proxy::ConfigureRoute(route, std::move(load), policy_, lookup));
+  LogNewCauses(entry.config.get(), *config);
+  entry.config = std::move(config);
   NoteColdStartEnd(entry, now);
   return {entry.slot, entry.config};
 }

@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "interceptor/external_names.h"
 #include "interceptor/proxy/policy.h"
 #include "interceptor/proxy/route_config.h"
 #include "kedahttp/base/metrics.h"
@@ -32,9 +34,10 @@ class Catalog {
     std::optional<Histogram> cold_starts;
   };
 
-  /// The first update comes when every list is in.
-  Catalog(const kube::Client& client, const std::string& in_namespace, const proxy::Policy& policy,
-          size_t workers, std::function<void(proxy::Update)> on_update);
+  /// The first update comes when every list is in. `client` must outlive the catalog.
+  Catalog(const kube::Client& client, const std::string& in_namespace, std::string own_namespace,
+          const proxy::Policy& policy, size_t workers,
+          std::function<void(proxy::Update)> on_update);
 
   [[nodiscard]] bool synced() const { return table_ != nullptr; }
   /// Both as of the last update. The table needs synced().
@@ -48,10 +51,14 @@ class Catalog {
 
   kube::InformerCallbacks ConfigMapCallbacks();
   void MarkDependents(const Index& index, std::string_view key);
+  void OnServiceChange(const std::string& key, const api::ServicePtr& service);
+  proxy::ExternalAddresses FindExternal(const api::Service& service);
   void Register(const api::Route& route, bool add);
   void Settle();
   proxy::Update::Change Refresh(const std::string& key, const api::RoutePtr& route);
 
+  const kube::Client& client_;
+  const std::string own_namespace_;
   const proxy::Policy policy_;
   const size_t workers_;
   const std::function<void(proxy::Update)> on_update_;
@@ -64,7 +71,11 @@ class Catalog {
   std::set<std::string> stale_;
   Index by_service_;
   Index by_config_map_;
+  /// Those that have lost their last route since the last update.
+  std::vector<std::string> released_services_;
   StringMap<proxy::ConfigMapPtr> config_maps_;
+  /// Made when a route first needs it, since it watches our own namespace too.
+  std::optional<ExternalNames> external_names_;
 
   watch::RouteWatcher routes_;
   watch::ServiceWatcher services_;

@@ -19,8 +19,8 @@ Interceptor::Interceptor(const kube::Client& client, const Options& options, otl
                [this](std::shared_ptr<proxy::RouteLoad> load) {
                  loop_.Post([this, load = std::move(load)] { queue_.Announce(*load); });
                }),
-      catalog_(client, options.watch_namespace, options.Policy(), workers_.size(),
-               [this](proxy::Update update) { OnUpdate(std::move(update)); }),
+      catalog_(client, options.watch_namespace, options.own_namespace, options.Policy(),
+               workers_.size(), [this](proxy::Update update) { OnUpdate(std::move(update)); }),
       queue_(catalog_),
       shutdown_(loop_, workers_, options.shutdown_delay, options.drain_timeout),
       signals_(loop_, [this] { shutdown_.Begin(); }),

@@ -16,12 +16,13 @@
 namespace kedahttp::interceptor {
 namespace {
 
-absl::Status Run(const Options& options) try {
+absl::Status Run(Options& options) try {
   RaiseFileLimit();
   net::Loop loop;
   otlp::Telemetry telemetry(loop, options.telemetry);
   KEDAHTTP_RETURN_IF_ERROR(telemetry.Start());
   KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
+  options.own_namespace = config.default_namespace;
   KEDAHTTP_ASSIGN_OR_RETURN(
       const kube::Client client,
       kube::Client::Create(loop, config, {.user_agent = "keda-http-interceptor"}));

@@ -16,6 +16,9 @@ void Options::Declare(Settings& settings) {
       .DefaultText("all");
   settings.AddBool("KEDA_HTTP_DIRECT_POD_ROUTING", policy_.direct_pod_routing,
                    "Send requests straight to pods. Set it to false in a service mesh.");
+  settings.AddBool("KEDA_HTTP_ALLOW_EXTERNAL_NAME", policy_.allow_external_name,
+                   "Forward to ExternalName Services. Whoever may create a route can then reach "
+                   "most addresses that the interceptor can.");
   settings.AddBool("KEDA_HTTP_ENABLE_COLD_START_HEADER", policy_.cold_start_header,
                    "Say in X-KEDA-HTTP-Cold-Start whether a request had to wait.");
   settings.AddBool("KEDA_HTTP_LOG_REQUESTS", policy_.log_requests, "Log a line for each request.");

@@ -26,6 +26,8 @@ class Options {
   /// Zero: one for each CPU.
   int64_t workers = 0;
   std::string watch_namespace;
+  /// No setting: it comes with the credentials.
+  std::string own_namespace;
   Duration shutdown_delay = std::chrono::seconds(5);
   /// Zero means no limit.
   Duration drain_timeout = std::chrono::seconds(30);

@@ -78,8 +78,9 @@ void Exchange::Route() {
   }
 
   if (const StaticRule* rule = FindStaticRule(config(), request_)) {
-    return rule->always || config().primary.targets.empty() ? AnswerPage(rule->page, false)
-                                                            : Connect();
+    const Backend& primary = config().primary;
+    if (rule->always || primary.ready_endpoints == 0) return AnswerPage(rule->page, false);
+    return primary.targets.empty() ? Fail(primary.failure, primary.cause) : Connect();
   }
   if (const auto& session = config().route->spec.session_persistence) {
     at_.session_pod = SessionPod(request_.head(), *session, WallClock::now());

@@ -35,6 +35,7 @@ struct Policy {
   int64_t max_idle_per_peer = 200;
 
   bool direct_pod_routing = true;
+  bool allow_external_name = false;
   bool cold_start_header = true;
   bool log_requests = false;
   /// Null unless traces are on.

@@ -41,10 +41,20 @@ std::vector<Target> ServiceTarget(const api::Service& service, const api::Endpoi
   return {{.key = fmt::format("{:x} {}", members, address->ToString()), .address = *address}};
 }
 
-enum class Role { kDirect, kThroughService, kFallback };
+std::vector<Target> ExternalTargets(const std::vector<std::string>& ips, uint16_t port) {
+  std::vector<Target> targets;
+  for (const std::string& ip : ips) {
+    if (const auto address = io::Address::Parse(ip, port)) {
+      targets.push_back({.key = "external " + address->ToString(), .address = *address});
+    }
+  }
+  return targets;
+}
+
+enum class Role { kPrimary, kFallback };
 
 Backend FindBackend(const std::string& ns, const api::ServiceRef& ref, Role role,
-                    const Lookup& lookup) {
+                    const Policy& policy, const Lookup& lookup) {
   const std::string key = api::ObjectKey(ns, ref.service);
   const api::ServicePtr service = lookup.service(key);
   const api::EndpointsPtr endpoints = lookup.endpoints(key);
@@ -63,17 +73,38 @@ Backend FindBackend(const std::string& ns, const api::ServiceRef& ref, Role role
                   service ? "has no port named " + Quote(ref.port_name) : "does not exist");
   }
   if (!service) {
-    return role == Role::kFallback ? refuse(codec::Failure::kNoUpstream, "does not exist")
-                                   : backend;
+    backend.ready_endpoints = 0;
+    return refuse(role == Role::kFallback ? codec::Failure::kNoUpstream : codec::Failure::kNone,
+                  "does not exist");
   }
+  const uint16_t number = port != nullptr ? port->port : ref.port;
   if (!service->external_name.empty()) {
-    return refuse(codec::Failure::kNoUpstream, "is of type ExternalName");
+    backend.ready_endpoints = 0;
+    if (!policy.allow_external_name) {
+      return refuse(codec::Failure::kNoUpstream,
+                    "is an ExternalName, and KEDA_HTTP_ALLOW_EXTERNAL_NAME is false");
+    }
+    const ExternalAddresses addresses = lookup.external_addresses(*service);
+    // A request that goes to the fallback has used up its time to wait.
+    if (!addresses && role == Role::kFallback) backend.failure = codec::Failure::kNoUpstream;
+    if (!addresses) return backend;
+    if (!addresses->ok()) {
+      return refuse(codec::Failure::kNoUpstream,
+                    fmt::format("leads to {}: {}", Quote(service->external_name),
+                                Message(addresses->status())));
+    }
+    backend.targets = ExternalTargets(**addresses, number);
+    backend.ready_endpoints = backend.targets.size();
+    return backend;
   }
   if (endpoints->ready == 0 && role != Role::kFallback) return backend;
 
-  const uint16_t number = port != nullptr ? port->port : ref.port;
-  if (role == Role::kDirect || service->headless) {
+  if ((role == Role::kPrimary && policy.direct_pod_routing) || service->headless) {
     backend.targets = PodTargets(*endpoints, port, service->headless ? number : 0);
+  }
+  // Sessions need direct routing, although a headless Service leads to pods without it.
+  if (!policy.direct_pod_routing) {
+    for (Target& target : backend.targets) target.pod_id = 0;
   }
   if (backend.targets.empty()) backend.targets = ServiceTarget(*service, *endpoints, number);
   if (backend.targets.empty()) return refuse(codec::Failure::kNoUpstream, "has no address");
@@ -97,18 +128,17 @@ RouteConfig ConfigureRoute(api::RoutePtr route, std::shared_ptr<RouteLoad> load,
                            const Policy& policy, const Lookup& lookup) {
   const api::RouteSpec& spec = route->spec;
   const std::string& ns = route->ns;
-  const Role role = policy.direct_pod_routing ? Role::kDirect : Role::kThroughService;
   RouteConfig config{
       .route = std::move(route),
       .load = std::move(load),
-      .primary = FindBackend(ns, spec.target, role, lookup),
+      .primary = FindBackend(ns, spec.target, Role::kPrimary, policy, lookup),
       .hold_timeout = HoldTimeout(spec, policy),
       .request_timeout = spec.timeouts.request.value_or(policy.request_timeout),
       .response_header_timeout =
           spec.timeouts.response_header.value_or(policy.response_header_timeout),
       .max_held = spec.cold_start.max_pending_requests.value_or(policy.max_held_per_route)};
   if (spec.cold_start.fallback) {
-    config.fallback = FindBackend(ns, *spec.cold_start.fallback, Role::kFallback, lookup);
+    config.fallback = FindBackend(ns, *spec.cold_start.fallback, Role::kFallback, policy, lookup);
   }
   if (spec.cold_start.placeholder) {
     config.placeholder = FindPage(ns, *spec.cold_start.placeholder, lookup);

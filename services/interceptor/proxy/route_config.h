@@ -15,13 +15,14 @@
 #include "interceptor/proxy/route_load.h"
 #include "kedahttp/api/route.h"
 #include "kedahttp/api/service.h"
+#include "kedahttp/base/status.h"
 #include "kedahttp/base/text.h"
 #include "kedahttp/routing/rule_matcher.h"
 #include "kedahttp/routing/table.h"
 
 namespace kedahttp::proxy {
 
-/// A pod, or a Service's own address.
+/// A pod, a Service's own address, or one behind an ExternalName.
 struct Target {
   /// Connections are shared among equal keys, and retired with their key.
   std::string key;
@@ -34,6 +35,7 @@ struct Target {
 struct Backend {
   /// Why it can take no request, however long that waits.
   codec::Failure failure = codec::Failure::kNone;
+  /// Also set for a missing Service that is waited for.
   std::string cause;
   /// Empty while requests have to wait.
   std::vector<Target> targets;
@@ -73,11 +75,16 @@ struct RouteConfig {
 
 using RouteConfigPtr = std::shared_ptr<const RouteConfig>;
 
+/// Empty while the first look-up lasts.
+using ExternalAddresses = std::optional<absl::StatusOr<std::vector<std::string>>>;
+
 /// Each finds an object by "ns/name". Only endpoints are never null.
 struct Lookup {
   std::function<api::ServicePtr(const std::string& key)> service;
   std::function<api::EndpointsPtr(const std::string& key)> endpoints;
   std::function<ConfigMapPtr(const std::string& key)> config_map;
+  /// Those that may be dialled.
+  std::function<ExternalAddresses(const api::Service& service)> external_addresses;
 };
 
 RouteConfig ConfigureRoute(api::RoutePtr route, std::shared_ptr<RouteLoad> load,

@@ -9,8 +9,8 @@ struct ConfigRig {
   [[nodiscard]] RouteConfig Configure() const {
     const Lookup lookup{
         .service = [this](const std::string& key) { return key == "ns/app" ? service : nullptr; },
-        .endpoints =
-            [this](const auto& /*key*/) { return std::make_shared<api::Endpoints>(pods); }};
+        .endpoints = [this](const auto& /*key*/) { return std::make_shared<api::Endpoints>(pods); },
+        .external_addresses = [this](const auto& /*service*/) { return external; }};
     return ConfigureRoute(std::make_shared<api::Route>(route), nullptr, policy, lookup);
   }
 
@@ -23,6 +23,7 @@ struct ConfigRig {
   }
 
   Policy policy;
+  ExternalAddresses external;
   api::Route route{.ns = "ns", .spec = {.target = {"app", 80}}};
   std::shared_ptr<api::Service> service = std::make_shared<api::Service>(
       api::Service{.cluster_ip = "10.0.0.1", .ports = {{"web", 80}}});
@@ -54,9 +55,25 @@ TEST_CASE_METHOD(ConfigRig, "a missing Service is waited for, but not a port's n
   CHECK(Primary().empty());
   route.spec.target = {"app", 0, "missing"};
   CHECK(Primary() == "unknown-port");
+}
+
+TEST_CASE_METHOD(ConfigRig, "an ExternalName leads to its addresses, where that is allowed") {
   route.spec.target = {"app", 0, "web"};
   service->external_name = "elsewhere.example";
+  external = std::vector<std::string>{"192.0.2.1", "2001:db8::1"};
   CHECK(Primary() == "no-upstream");
+  policy.allow_external_name = true;
+  CHECK(Primary() == "192.0.2.1:80[2001:db8::1]:80");
+  external = Invalid("refused");
+  CHECK(Primary() == "no-upstream");
+  external.reset();
+  CHECK(Primary().empty());
+}
+
+TEST_CASE_METHOD(ConfigRig, "without direct routing no pod can be named in a session") {
+  service->headless = true;
+  policy.direct_pod_routing = GENERATE(false, true);
+  CHECK((Configure().primary.targets.at(0).pod_id != 0) == policy.direct_pod_routing);
 }
 
 TEST_CASE_METHOD(ConfigRig, "the time to hold is the route's, the setting's or a default") {
