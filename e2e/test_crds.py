@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import ApiError
+from harness import ApiError, kubectl
+from harness.scaling import wait_ready
 
 OLD, NEW = "HTTPScaledObject", "InterceptorRoute"
 SMALLEST = {
@@ -12,6 +13,7 @@ SMALLEST = {
         "scalingMetric": {"concurrency": {"targetValue": 1}},
     },
 }
+ODD_RATE = {"targetValue": 1, "window": "long", "granularity": ""}
 
 
 def placeholder(**response):
@@ -27,6 +29,12 @@ ACCEPTED = [
     (OLD, {"hosts": ["a", "a"], "pathPrefixes": [""], "headers": [{"name": "a"}]}),
     (OLD, {"replicas": {"min": -1, "max": 0}, "targetPendingRequests": 0, "scaledownPeriod": -1}),
     (OLD, {"timeouts": {"conditionWait": "soon"}, "scalingMetric": {}}),
+    (OLD, {"scaleTargetRef": {"service": "", "port": 70000}}),
+    (OLD, {"coldStartTimeoutFailoverRef": {"service": "b", "port": 0, "timeoutSeconds": -1}}),
+    (OLD, {"scalingMetric": {"concurrency": {"targetValue": 0}}, "initialCooldownPeriod": -1}),
+    (NEW, {"target": {"service": "a", "port": 65535}, "rules": [], "staticRoutes": []}),
+    (NEW, {"scalingMetric": {"concurrency": {"targetValue": 1}, "requestRate": ODD_RATE}}),
+    (NEW, {"coldStart": {"overflow": "Placeholder", **placeholder(statusCode=100)["coldStart"]}}),
     (NEW, {"rules": [{}, {"hosts": ["*"], "paths": [{"value": "/"}]}]}),
     (NEW, {"timeouts": {"readiness": "0s", "request": "soon"}}),
     (NEW, {"coldStart": {"maxPendingRequests": 1}}),
@@ -44,6 +52,13 @@ REJECTED = [
     (OLD, {"coldStartTimeoutFailoverRef": {"service": "b"}}, "exactly one of port and portName"),
     (OLD, {"headers": [{"name": ""}]}, "spec.headers[0].name"),
     (OLD, {"headers": [{"name": "a"}, {"name": "a", "value": "b"}]}, "Duplicate"),
+    (OLD, {"scaleTargetRef": {"service": "a", "port": 1, "portName": "b"}}, "exactly one of port"),
+    (OLD, {"coldStartTimeoutFailoverRef": {"port": 80}}, "service: Required"),
+    (OLD, {"headers": [{"value": "b"}]}, "name: Required"),
+    (NEW, {"target": {"port": 80}}, "spec.target.service: Required"),
+    (NEW, {"target": {"service": "a"}}, "exactly one of port"),
+    (NEW, {"target": {"service": "a", "port": 0}}, "spec.target.port"),
+    (NEW, {"target": {"service": "a", "portName": ""}}, "spec.target.portName"),
     (NEW, {"target": None}, "spec.target: Required"),
     (NEW, {"target": {"service": "", "port": 80}}, "spec.target.service"),
     (NEW, {"target": {"service": "a", "port": 65536}}, "spec.target.port"),
@@ -54,6 +69,18 @@ REJECTED = [
     (NEW, {"scalingMetric": {"concurrency": {"targetValue": 0}}}, "concurrency.targetValue"),
     (NEW, {"rules": [{"hosts": ["a", "a"]}]}, "Duplicate"),
     (NEW, {"rules": [{"paths": [{"value": ""}]}]}, "spec.rules[0].paths[0].value"),
+    (NEW, {"rules": [{"paths": [{}]}]}, "value: Required"),
+    (NEW, {"rules": [{"headers": [{"name": ""}]}]}, "spec.rules[0].headers[0].name"),
+    (NEW, {"rules": [{"headers": [{"name": "a"}, {"name": "a"}]}]}, "Duplicate"),
+    (NEW, {"scalingMetric": {"concurrency": {}}}, "targetValue: Required"),
+    (NEW, {"scalingMetric": {"requestRate": {"targetValue": 0}}}, "requestRate.targetValue"),
+    (NEW, {"coldStart": {"fallback": {}}}, "fallback.service: Required"),
+    (NEW, {"coldStart": {"fallback": {"service": {"port": 80}}}}, "service.name: Required"),
+    (NEW, {"coldStart": {"fallback": {"service": {"name": "", "port": 80}}}}, "service.name"),
+    (NEW, {"coldStart": {"fallback": {"service": {"name": "b", "port": 0}}}}, "service.port"),
+    (NEW, {"coldStart": {"placeholder": {}}}, "placeholder.response: Required"),
+    (NEW, {"coldStart": {"overflow": "Reject"}}, "one at least of fallback"),
+    (NEW, {"coldStart": {"maxPendingRequests": 1, "overflow": "Drop"}}, "coldStart.overflow"),
     (NEW, {"coldStart": {}}, "one at least of fallback"),
     (NEW, {"coldStart": {"maxPendingRequests": 0}}, "spec.coldStart.maxPendingRequests"),
     (NEW, {"coldStart": {"maxPendingRequests": 1, "overflow": "Placeholder"}}, "a placeholder"),
@@ -61,6 +88,13 @@ REJECTED = [
     (NEW, placeholder(statusCode=99), "response.statusCode"),
     (NEW, placeholder(body="x" * 32769), "response.body"),
     (NEW, placeholder(body="x", bodyFromConfigMap={"name": "c"}), "at most one of body"),
+    (NEW, placeholder(statusCode=600), "response.statusCode"),
+    (NEW, placeholder(bodyFromConfigMap={"key": "k"}), "bodyFromConfigMap.name: Required"),
+    (NEW, placeholder(bodyFromConfigMap={"name": ""}), "bodyFromConfigMap.name"),
+    (NEW, {"staticRoutes": [{"rules": [{}]}]}, "response: Required"),
+    (NEW, {"staticRoutes": [{"response": {}}]}, "rules: Required"),
+    (NEW, static_route(response={"body": "x", "bodyFromConfigMap": {"name": "c"}}), "at most one"),
+    (NEW, {"sessionPersistence": {}}, "spec.sessionPersistence.type: Required"),
     (NEW, static_route(rules=[]), "spec.staticRoutes[0].rules"),
     (NEW, static_route(responseMode="Never"), "spec.staticRoutes[0].responseMode"),
     (NEW, {"sessionPersistence": {"type": "Header"}}, "spec.sessionPersistence.type"),
@@ -107,6 +141,36 @@ def test_the_schemas_fill_in_defaults(ns):
     new = dry_run(ns, NEW, {**metric, **static_route()})
     assert new["scalingMetric"] == {"requestRate": rate}
     assert new["staticRoutes"][0]["responseMode"] == "WhenUnavailable"
+
+
+def test_only_an_interceptor_route_needs_a_spec(ns):
+    def create(kind):
+        bare = {"apiVersion": ns.api.versions[kind], "kind": kind, "metadata": {"name": "app"}}
+        return ns.api.call("POST", ns.api.path(kind, ns.name) + "?dryRun=All", bare)
+
+    assert "spec" not in create(OLD)
+    with pytest.raises(ApiError, match="spec: Required"):
+        create(NEW)
+
+
+def test_kubectl_get_shows_the_printer_columns(kedahttp, ns):
+    app = ns.app(replicas=0)
+    old = ns.http_scaled_object(app, "old", replicas={"min": 0, "max": 7})
+    wait_ready(old, ns.interceptor_route(app, "new"))
+
+    def table(resource):
+        done = kubectl("get", resource, f"--namespace={ns.name}")
+        titles, cells = (line.split() for line in done.stdout.splitlines())
+        shown = [title if title == "AGE" else f"{title}={c}" for title, c in zip(titles, cells)]
+        return " ".join(shown), done.stderr
+
+    row, warning = table("httpso")
+    assert row == (
+        "NAME=old TARGETWORKLOAD=apps/v1/Deployment/app TARGETSERVICE=app:80 "
+        "MINREPLICAS=0 MAXREPLICAS=7 AGE READY=True"
+    )
+    assert "InterceptorRoute is its successor" in warning
+    assert table("interceptorroutes") == ("NAME=new TARGETSERVICE=app READY=True AGE", "")
 
 
 def undescribed(schema, path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import background, consistently, eventually
+from harness import background, consistently, eventually, go_install
 from harness.scaling import (
     BUILTIN_MODE,
     KEDA_MODE,
@@ -17,17 +17,8 @@ pytestmark = pytest.mark.local
 
 SKIP = "httpscaledobject.keda.sh/skip-scaledobject-creation"
 ORPHAN = "httpscaledobject.keda.sh/orphan-scaledobject"
-ROUTES = ["httpscaledobjects", "interceptorroutes"]
-EVERYTHING = ["get", "list", "watch", "create", "update", "patch", "delete"]
-GO_RULES = [
-    {
-        "apiGroups": ["http.keda.sh"],
-        "resources": [kind + part for kind in ROUTES for part in ("", "/status", "/finalizers")],
-        "verbs": EVERYTHING,
-    },
-    {"apiGroups": ["keda.sh"], "resources": ["scaledobjects"], "verbs": EVERYTHING},
-]
-SCALE_RULE = {"apiGroups": ["apps"], "resources": ["deployments/scale"], "verbs": EVERYTHING}
+GO_RULES = go_install.GO_RULES["operator"]
+SCALE_RULE = {"apiGroups": ["apps"], "resources": ["deployments/scale"], "verbs": ["get", "patch"]}
 
 
 @pytest.fixture

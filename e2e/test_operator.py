@@ -1,7 +1,6 @@
 """The operator as a program: leadership, its metrics endpoint, and narrower CRDs."""
 
 import contextlib
-import copy
 import signal
 import subprocess
 
@@ -9,6 +8,7 @@ import pytest
 
 from harness import consistently, curl, eventually, fetch, parse_metrics
 from harness.api import ApiError
+from harness.go_install import narrow, prune_to_go
 from harness.scaling import operator_writes, wait_ready
 from harness.throttle import ScaleThrottle
 
@@ -164,16 +164,6 @@ def test_a_throttled_change_is_decided_afresh(install, ns, tmp_path):
     eventually(app.replicas, 1)
 
 
-def narrow(ns, name, change):
-    """Changes a CRD's one version until the test ends."""
-    crd = ns.api.object("CustomResourceDefinition", f"{name}.http.keda.sh")
-    versions = crd.get()["spec"]["versions"]
-    ns.cleanups.callback(crd.edit, versions=versions)
-    narrowed = copy.deepcopy(versions)
-    change(narrowed[0])
-    crd.edit(versions=narrowed)
-
-
 @pytest.mark.local
 @pytest.mark.exclusive
 def test_conditions_of_early_go_operators_are_dropped(install, ns):
@@ -202,17 +192,12 @@ def test_conditions_of_early_go_operators_are_dropped(install, ns):
     assert [condition["type"] for condition in route.status()["conditions"]] == ["Ready"]
 
 
-def prune_our_status(version):
-    fields = version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]
-    del fields["originalReplicas"], fields["awakeUntil"]
-
-
 @pytest.mark.local
 @pytest.mark.exclusive
 def test_one_crd_with_the_go_status_is_enough(install, ns):
     ns.cleanups.callback(eventually, lambda: ns.list("InterceptorRoute") == [])
     narrow(ns, "interceptorroutes", lambda version: version.update(served=False))
-    narrow(ns, "httpscaledobjects", prune_our_status)
+    narrow(ns, "httpscaledobjects", prune_to_go)
     app = ns.app(replicas=0)
     route = ns.http_scaled_object(app)
     probe = {"status": {"originalReplicas": 9}}

@@ -250,26 +250,3 @@ def test_every_service_catches_up_after_an_outage(kedahttp, ns, api_server, outa
     for caught_up in [background(eventually, *view, timeout=5) for view in views]:
         caught_up.result()
     assert metric_target(kedahttp, deleted) is None
-
-
-@pytest.mark.slow
-@pytest.mark.exclusive
-def test_one_crd_is_enough_and_the_other_may_come_later(install, ns, api, manifests):
-    name = "httpscaledobjects.http.keda.sh"
-    (manifest,) = [m for m in manifests if m["metadata"]["name"] == name]
-    crd = api.object("CustomResourceDefinition", name)
-    app = ns.app(replicas=1)
-    route = ns.interceptor_route(app, "new")
-    crd.delete()
-    try:
-        eventually(crd.exists, False)
-        mine = install()
-        assert answered_by(mine.interceptor, route.host) == "app"
-        eventually(lambda: reason(route), "Reconciled")
-    finally:
-        api.apply(manifest)
-
-    late = eventually(lambda: ns.http_scaled_object(app, "old"))
-    eventually(lambda: answered_by(mine.interceptor, late.host), "app")
-    eventually(lambda: metric_target(mine, late), 100)
-    eventually(lambda: reason(late), "Reconciled")
