@@ -3,6 +3,7 @@
 import pytest
 
 from harness import ApiError, kubectl
+from harness.scaler_client import scaler_client
 from harness.scaling import wait_ready
 
 OLD, NEW = "HTTPScaledObject", "InterceptorRoute"
@@ -171,6 +172,14 @@ def test_kubectl_get_shows_the_printer_columns(kedahttp, ns):
     )
     assert "InterceptorRoute is its successor" in warning
     assert table("interceptorroutes") == ("NAME=new TARGETSERVICE=app READY=True AGE", "")
+
+
+def test_a_scaled_object_with_both_metrics_scales_on_the_rate_and_says_so(kedahttp, ns):
+    both = {"concurrency": {"targetValue": 3}, "requestRate": {"targetValue": 7}}
+    route = ns.http_scaled_object(ns.app(), scalingMetric=both)
+    wait_ready(route)
+    assert "only requestRate is used" in route.condition()["message"]
+    assert list(scaler_client(ns, kedahttp.scaler).specs(route).values()) == [(7, 0)]
 
 
 def undescribed(schema, path):

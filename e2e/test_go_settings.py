@@ -13,19 +13,29 @@ from harness.services import NAMES, PREFIX
 
 SHARED = "KEDA_HTTP_SCALER_CONFIG_MAP_INFORMER_RSYNC_PERIOD PROFILING_BIND_ADDRESS"
 SHARED += " OTEL_PROM_EXPORTER_ENABLED OTEL_PROM_EXPORTER_PORT"
+SHARED += " OTEL_EXPORTER_OTLP_METRICS_ENABLED OTEL_EXPORTER_OTLP_TRACES_ENABLED"
+SHARED += " OTEL_EXPORTER_OTLP_TRACES_PROTOCOL OTEL_TRACES_SAMPLER OTEL_TRACES_SAMPLER_ARG"
 
 
 def prefixed(prefix, names):
     return [prefix + name for name in names.split()]
 
 
-# Those of TLS and OTLP are tested with their subjects.
 OPTIONAL = {
     "interceptor": prefixed(
         "KEDA_HTTP_",
         "WATCH_NAMESPACE ENABLE_COLD_START_HEADER LOG_REQUESTS DIRECT_POD_ROUTING SHUTDOWN_DELAY "
         "DRAIN_TIMEOUT REQUEST_TIMEOUT RESPONSE_HEADER_TIMEOUT READINESS_TIMEOUT CONNECT_TIMEOUT "
         "MAX_IDLE_CONNS MAX_IDLE_CONNS_PER_HOST COLD_START_MAX_PENDING_REQUESTS",
+    )
+    + prefixed(
+        "KEDA_HTTP_PROXY_TLS_",
+        "ENABLED PORT CERT_PATH KEY_PATH CERT_STORE_PATHS SKIP_VERIFY MIN_VERSION MAX_VERSION "
+        "CIPHER_SUITES CURVE_PREFERENCES",
+    )
+    + prefixed(
+        "KEDA_HTTP_TLS_",
+        "SKIP_VERIFY MIN_VERSION MAX_VERSION CIPHER_SUITES CURVE_PREFERENCES CA_DIRS",
     )
     + ["KEDA_CONDITION_WAIT_TIMEOUT", "KEDA_RESPONSE_HEADER_TIMEOUT", *SHARED.split()],
     "scaler": prefixed("KEDA_HTTP_", "SCALER_STREAM_INTERVAL_MS QUEUE_TICK_DURATION")
@@ -114,7 +124,12 @@ def test_empty_variables_mean_the_defaults_and_older_names_work(install, ns):
 @pytest.mark.parametrize(
     "name, instance, grace, ports",
     [
-        ("interceptor", "interceptor", 45, {"proxy": 8080, "admin": 9090, "metrics": 2223}),
+        (
+            "interceptor",
+            "interceptor",
+            45,
+            {"proxy": 8080, "proxy-tls": 8443, "admin": 9090, "metrics": 2223},
+        ),
         ("scaler", "external-scaler", 10, {"grpc": 9090, "metrics": 2223}),
         ("operator", "operator", 10, {"probes": 8081, "metrics-http": 8080, "metrics-https": 8443}),
     ],

@@ -161,6 +161,41 @@ def test_an_interceptor_route_replaces_an_http_scaled_object_of_its_name(kedahtt
     new.patch({"metadata": {"finalizers": None}})
 
 
+def test_hosts_then_paths_then_headers_decide(install, ns):
+    def tenant(*headers):
+        return {"hosts": ["a.shop.test:8080"], "paths": [{"value": "api/"}], "headers": headers}
+
+    rules = {
+        "valued": [tenant({"name": "X-A", "value": "1"})],
+        "present": [tenant({"name": "X-A"})],
+        "both": [tenant({"name": "X-A"}, {"name": "X-B"})],
+        "deep": [{"hosts": ["a.shop.test"], "paths": [{"value": "/api/a b"}]}],
+        "narrow": [{"hosts": ["*.shop.test"], "paths": [{"value": "/api"}]}],
+        "wide": [{"hosts": ["*.test"]}],
+        "all": [{}],
+        "without-rules": None,
+    }
+    app = ns.app(replicas=0)
+    for name, own in rules.items():
+        answer = {"placeholder": {"response": {"body": name}}}
+        ns.interceptor_route(app, name, rules=own, coldStart=answer)
+    interceptor = install("interceptor").interceptor
+
+    for host, path, fields, name in [
+        ("a.shop.test", "/api", ["x-a: 2", "x-a: 1"], "valued"),
+        ("a.shop.test", "/api/", ["x-a: 2, 1"], "present"),
+        ("a.shop.test", "/api/v1", ["x-a: 1", "x-b: "], "both"),
+        ("a.shop.test", "/api/a%20b/c", ["x-a: 1"], "deep"),
+        ("a.shop.test", "/api", [], "narrow"),
+        ("x.y.shop.test", "/api", [], "narrow"),
+        ("a.shop.test", "/apis", ["x-a: 1"], "wide"),
+        ("shop.test", "/api", [], "wide"),
+        ("test", "/api", [], "all"),
+    ]:
+        with interceptor.connect() as client:
+            assert client.send_head(host, path, *fields).read_response().text == name
+
+
 def test_the_admin_port_shows_the_order_that_requests_follow(kedahttp, ns):
     interceptor = kedahttp.interceptor
     app = ns.app(replicas=1)

@@ -90,6 +90,12 @@ def test_a_global_timeout_holds_unless_a_route_lifts_it(install, ns, variables, 
     assert answer.result().status == 200
 
 
+def test_zero_in_a_scaled_object_means_the_global_timeout(install, ns):
+    route = ns.http_scaled_object(ns.app(replicas=0), timeouts={"conditionWait": "0s"})
+    interceptor = install(interceptor={"env": {"KEDA_HTTP_READINESS_TIMEOUT": "1s"}}).interceptor
+    assert_times_out(interceptor, route, "/", 1, "readiness")
+
+
 @pytest.mark.slow
 def test_a_ready_pod_that_refuses_connections_is_tried_for_a_minute(kedahttp, ns):
     app = ns.app(replicas=1)
