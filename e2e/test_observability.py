@@ -252,6 +252,22 @@ def test_a_collector_that_is_not_trusted_gets_nothing(ns, start, identity):
     assert receiver.exports == []
 
 
+def test_a_wait_that_times_out_is_an_error_and_reaches_a_restarted_collector(ns, start):
+    route = ns.interceptor_route(ns.app(), timeouts={"readiness": "50ms"})
+    port = free_address()[1]
+    with Receiver("grpc", port=port) as first:
+        interceptor = start(tracing(first, "grpc")).ready()
+        interceptor.get()
+        assert eventually(first.spans)[0].status.code == 0  # A 404 is the client's fault.
+    second = ns.cleanups.enter_context(Receiver("grpc", port=port))
+
+    assert interceptor.get(host=route.host).status == 504
+    failed = [(name, ERROR, "readiness-timeout") for name in ("cold start", "GET")]
+    eventually(
+        lambda: [(s.name, s.status.code, s.status.message) for s in second.spans()][-2:], failed
+    )
+
+
 def test_what_is_left_is_sent_at_exit(ns, start):
     receiver = ns.cleanups.enter_context(Receiver("http/protobuf"))
     never = {"OTEL_BSP_SCHEDULE_DELAY": "3600000", "OTEL_METRIC_EXPORT_INTERVAL": "3600000"}
@@ -270,7 +286,7 @@ def test_what_is_left_is_sent_at_exit(ns, start):
 def test_a_collector_that_hangs_holds_up_neither_requests_nor_the_exit(ns, start, protocol):
     receiver = ns.cleanups.enter_context(Receiver(protocol))
     receiver.answering.clear()
-    limits = {"OTEL_BSP_MAX_QUEUE_SIZE": "10", "OTEL_EXPORTER_OTLP_TIMEOUT": "3600000"}
+    limits = {"OTEL_BSP_MAX_QUEUE_SIZE": "10", "OTEL_EXPORTER_OTLP_TIMEOUT": "0"}
     interceptor = start(tracing(receiver, protocol, **limits)).ready()
     assert {interceptor.get().status for _ in range(100)} == {404}
     eventually(lambda: 80 <= interceptor.dropped() <= 90)

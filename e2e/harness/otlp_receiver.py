@@ -23,12 +23,13 @@ class Receiver:
     """Refuses the first `refusals` exports as unavailable, and answers none while `answering` is
     clear. `identity` is the paths of a certificate and its key, which clients must show too."""
 
-    def __init__(self, protocol, host="127.0.0.1", identity=None):
+    def __init__(self, protocol, host="127.0.0.1", identity=None, port=0):
         self.exports, self.refusals = [], 0
         self.answering = threading.Event()
         self.answering.set()
         self.types = message_types(Path(__file__).parent)
-        port = (self.serve_grpc if protocol == "grpc" else self.serve_http)(host, identity)
+        serve = self.serve_grpc if protocol == "grpc" else self.serve_http
+        port = serve(host, port, identity)
         self.url = f"{'https' if identity else 'http'}://{host}:{port}"
 
     def __enter__(self):
@@ -52,7 +53,7 @@ class Receiver:
         self.exports.append({"signal": signal, "path": path, "headers": headers, "data": resource})
         return True
 
-    def serve_grpc(self, host, identity):
+    def serve_grpc(self, host, port, identity):
         def export(body, context):
             if not self.take("traces", None, context.invocation_metadata(), body):
                 context.abort(grpc.StatusCode.UNAVAILABLE, "come back later")
@@ -66,14 +67,14 @@ class Receiver:
         if identity:
             certificate, key = (Path(path).read_bytes() for path in identity)
             credentials = grpc.ssl_server_credentials([(key, certificate)], certificate, True)
-            port = server.add_secure_port(f"{host}:0", credentials)
+            port = server.add_secure_port(f"{host}:{port}", credentials)
         else:
-            port = server.add_insecure_port(f"{host}:0")
+            port = server.add_insecure_port(f"{host}:{port}")
         server.start()
         self.stop = lambda: server.stop(0).wait()
         return port
 
-    def serve_http(self, host, identity):
+    def serve_http(self, host, port, identity):
         take = self.take
 
         class Handler(BaseHTTPRequestHandler):
@@ -90,7 +91,7 @@ class Receiver:
                 self.send_header("Content-Length", "0")
                 self.end_headers()
 
-        server = ThreadingHTTPServer((host, 0), Handler)
+        server = ThreadingHTTPServer((host, port), Handler)
         if identity:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=identity[0])
             context.load_cert_chain(*identity)

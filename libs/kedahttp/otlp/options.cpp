@@ -18,8 +18,8 @@ void DeclareDestination(Settings& settings, SignalOptions& signal) {
                    "The whole URL for " + signal.name + ", in place of the common one.");
   text("HEADERS", signal.headers, "Sent with each export: a=1,b=two%20words.");
   settings
-      .AddInt(signal.Variable("TIMEOUT"), signal.timeout_ms, 1, kDayMs,
-              "Milliseconds for one export.")
+      .AddInt(signal.Variable("TIMEOUT"), signal.timeout_ms, 0, kDayMs,
+              "Milliseconds for one export. 0 is an hour.")
       .Alias("OTEL_EXPORTER_OTLP_TIMEOUT");
   settings
       .AddBool(signal.Variable("INSECURE"), signal.insecure,

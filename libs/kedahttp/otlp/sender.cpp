@@ -69,6 +69,7 @@ absl::StatusOr<Destination> Destination::Resolve(const SignalOptions& signal,
                                                  const std::string& common_endpoint) {
   Destination to{.grpc = EqualsIgnoreCase(signal.protocol, "grpc"),
                  .timeout = std::chrono::milliseconds(signal.timeout_ms)};
+  if (to.timeout == Duration::zero()) to.timeout = std::chrono::hours(1);
   if (!to.grpc && !EqualsIgnoreCase(signal.protocol, "http/protobuf")) {
     return Invalid("{} is {}: expected console, http/protobuf or grpc", signal.Variable("PROTOCOL"),
                    Quote(signal.protocol));
