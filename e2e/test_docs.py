@@ -35,6 +35,12 @@ def test_every_cause_of_an_error_is_explained():
     assert causes - explained == set()
 
 
+def test_the_compatibility_page_names_tests_that_exist():
+    named = re.findall(r"`(test_\w+\.py)`", (local.CHECKOUT / "docs/compatibility.md").read_text())
+    assert named
+    assert [name for name in named if not (local.CHECKOUT / "e2e" / name).exists()] == []
+
+
 def test_every_link_has_its_target():
     links = [
         (page, *link)
