@@ -71,6 +71,7 @@ void Http2Client::OnControlFrame(const nghttp2_frame& frame) {
   stream_limit_ = std::min(kMaxStreams, nghttp2_session_get_remote_settings(
                                             native(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
   remembered_limit_ = std::max(stream_limit_, 1U);
+  GiveBackStreamsAbove(stream_limit_);
   host_.OnIdle(*this);
 }
 

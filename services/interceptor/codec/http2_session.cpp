@@ -260,6 +260,16 @@ void Http2Session::Terminate(uint32_t code) {
   ScheduleWrite();
 }
 
+void Http2Session::GiveBackStreamsAbove(size_t limit) {
+  size_t count = 0;
+  for (Http2Stream& stream : streams_) {
+    if (stream.closed_ || ++count <= limit) continue;
+    if (nghttp2_session_find_stream(native_, stream.id_) != nullptr) continue;  // It has left.
+    stream.Reset(NGHTTP2_CANCEL);
+    stream.LoseLater(Loss::kUnprocessed);
+  }
+}
+
 void Http2Session::CloseStreams() {
   head_timer_.Cancel();
   io::VisitEach(streams_, [this](Http2Stream& stream) { CloseStream(stream, NGHTTP2_CANCEL); });

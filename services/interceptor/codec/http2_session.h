@@ -51,6 +51,8 @@ class Http2Session : private io::Channel::Owner {
   /// Says GOAWAY, and ends without waiting for any stream.
   void Terminate(uint32_t code);
   void End();
+  /// Loses the requests that nghttp2 would keep waiting for one of the first `limit` to end.
+  void GiveBackStreamsAbove(size_t limit);
 
   [[nodiscard]] bool usable() const { return state_ == State::kOpen; }
   /// Those that the protocol has not closed.
