@@ -9,7 +9,8 @@ TEST_CASE("the guard lets ordinary addresses pass, up to the edge of each refuse
   for (const char* address :
        {"1.0.0.0", "10.0.0.1", "126.255.255.255", "128.0.0.0", "169.253.255.255", "169.255.0.0",
         "223.255.255.255", "240.0.0.1", "::ffff:192.0.2.1", "2001:db8::1", "fd00::1", "fec0::1"}) {
-    CHECK(Message(AddressGuard().Check(address)) == "");
+    CAPTURE(address);
+    CHECK(AddressGuard().Check(address).ok());
   }
 }
 
