@@ -13,12 +13,15 @@ HTTP2_PORT = 8081
 GRPC_PORT = 8082
 LARGE_PORT = 8083
 SMALL = "Hello, world!"
+# The interceptor's first choice. The backend takes no other.
+CIPHER = "TLS_AES_128_GCM_SHA256"
 
 NGINX = ["nginx", "-e", "stderr", "-c", "/config/file"]
-NGINX_TLS = """
+NGINX_TLS = f"""
     ssl_certificate /files/tls.crt;
     ssl_certificate_key /files/tls.key;
     ssl_protocols TLSv1.3;
+    ssl_conf_command Ciphersuites {CIPHER};
 """
 
 
@@ -115,6 +118,7 @@ def haproxy_proxy(to: Upstreams) -> str:
         global
             nbthread 1
             maxconn 2048
+            ssl-default-bind-ciphersuites {CIPHER}
         defaults
             mode http
             http-reuse always
