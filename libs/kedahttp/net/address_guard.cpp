@@ -16,6 +16,9 @@ using AddressBytes = std::array<uint8_t, 16>;
 constexpr size_t kIpv4Offset = 12;
 constexpr AddressBytes kMappedIpv4 = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
 constexpr AddressBytes kIpv6Loopback = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
+// What AWS and Google Cloud keep at link-local IPv4 addresses, credentials too, is here in IPv6.
+constexpr AddressBytes kAwsHostServices = {0xfd, 0x00, 0x0e, 0xc2};
+constexpr AddressBytes kGoogleHostServices = {0xfd, 0x20, 0x00, 0xce};
 
 std::optional<AddressBytes> BytesOfAddress(const std::string& address) {
   AddressBytes bytes = kMappedIpv4;
@@ -39,6 +42,9 @@ std::string_view RefusedKind(const AddressBytes& bytes) {
   }
   if (bytes == kIpv6Loopback) return "a loopback address";
   if (bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80) return "a link-local address";
+  if (starts_like(kAwsHostServices) || starts_like(kGoogleHostServices)) {
+    return "in a cloud's range for instance metadata";
+  }
   return starts_like({}) || bytes[0] == 0xff ? "not the address of one host" : "";
 }
 
