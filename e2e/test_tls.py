@@ -4,7 +4,10 @@ import contextlib
 import hashlib
 import json
 import os
+import re
+import socket
 import ssl
+import struct
 import subprocess
 from urllib.parse import quote
 
@@ -171,6 +174,56 @@ def test_sni_chooses_a_certificate_and_sessions_resume_on_any_worker(site, tmp_p
         for _ in range(4):
             again = stack.enter_context(site.connect("a.shop.test", first.socket.session))
             assert again.socket.session_reused
+
+
+def test_a_chain_with_an_intermediate_is_sent_and_verified_on_both_sides(site, ns):
+    intermediate = site.authority.issue()
+
+    def chained(issuer, name):
+        leaf = issuer.issue(name)
+        return {"tls.crt": leaf.pem + issuer.pem, "tls.key": leaf.key}
+
+    # Another intermediate, since those of the serving files are trusted as roots.
+    apps_issuer = site.authority.issue()
+    whole = site.app(files=chained(apps_issuer, f"app.{ns.name}"))
+    bare = site.app("bare", files=apps_issuer.issue(f"bare.{ns.name}").files())
+    route, lacking = ns.interceptor_route(whole), ns.interceptor_route(bare)
+    interceptor = site.start(chained(intermediate, route.host))
+
+    assert intermediate.pem in site.s_client("-showcerts", "-servername", route.host)
+    assert intermediate.pem not in site.s_client("-showcerts", "-servername", lacking.host)
+    assert site.get(route.host).status == 200  # The client trusts only the root.
+    assert site.get(lacking.host).status == 502
+    interceptor.wait_for_log(lacking, "unable to get local issuer certificate")
+
+
+def test_a_clients_failed_handshake_is_logged_sparingly_and_a_probe_not_at_all(site):
+    interceptor = site.start(WORKERS=1)
+
+    def reasons():
+        return re.findall(
+            r"handshake with the client [\d.]+ failed: ([\w ]*\w)", interceptor.logs()
+        )
+
+    socket.create_connection(site.address).close()
+    with socket.create_connection(site.address) as resetting:
+        resetting.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    assert site.get(f"a.{site.ns.name}.test").status == 404
+    site.s_client("-verify_return_error")
+    assert eventually(reasons) == ["tlsv1 alert unknown ca"]
+
+    for _ in range(50):
+        with socket.create_connection(site.address, TIMEOUT) as plain:
+            plain.sendall(b"GET / HTTP/1.1\r\n\r\n")
+            plain.recv(100)
+    hello = ssl.MemoryBIO()
+    with pytest.raises(ssl.SSLWantReadError):
+        site.context.wrap_bio(ssl.MemoryBIO(), hello, server_hostname="a.test").do_handshake()
+    with socket.create_connection(site.address, TIMEOUT) as leaving:
+        leaving.sendall(hello.read())
+        leaving.recv(1)
+    eventually(lambda: "the client closed the connection" in reasons())
+    assert 1 <= reasons().count("http request") < 10
 
 
 def test_versions_ciphers_and_curves_apply_on_both_sides(site, ns):

@@ -175,7 +175,16 @@ void Http1Server::OnDrained() {
   timer_.After(context_.limits.linger_timeout);
 }
 
+void Http1Server::ReportUnfinishedHandshake(std::string_view otherwise) {
+  const io::TlsSession* tls = channel_->tls();
+  if (tls == nullptr || tls->established()) return;
+  if (!tls->error().empty()) return host_.OnHandshakeFailed(client_, tls->error());
+  // We have answered no hello from a probe that only connects.
+  if (channel_->sent() != 0) host_.OnHandshakeFailed(client_, otherwise);
+}
+
 void Http1Server::OnInputEnd(int error) {
+  ReportUnfinishedHandshake("the client closed the connection");
   if (error != 0) return Abort();
   if (EndBodyAtClose()) return;
   if (events_ != nullptr || channel_->unsent() == 0) return Abort();
@@ -189,6 +198,7 @@ void Http1Server::OnHangUp(bool broken) {
 
 void Http1Server::OnTimeout() {
   if (state_ == State::kClosing) return End();
+  ReportUnfinishedHandshake("it timed out");
   if (parsed_bytes_ == 0) return channel_->unsent() == 0 ? End() : BeginClosing();
   context_.head.Clear();
   Refuse(Failure::kHeadTimeout);

@@ -41,6 +41,7 @@ class Http1Server final : public Connection, private Http1Stream {
   size_t ReadPreface(std::string_view bytes);
   size_t ReadHead(std::string_view bytes);
   void Refuse(Failure failure);
+  void ReportUnfinishedHandshake(std::string_view otherwise);
   void BeginClosing();
   void OnTimeout();
   void End();

@@ -121,6 +121,8 @@ class ServerHost {
   virtual void OnRequest(Stream& stream, const ClientInfo& client, const Head& head,
                          Failure failure) = 0;
   virtual void OnOpened(Connection& connection) = 0;
+  /// `reason` is one of a few fixed texts.
+  virtual void OnHandshakeFailed(const ClientInfo& /*client*/, std::string_view /*reason*/) {}
   virtual void OnClosed(Connection& connection) = 0;
 };
 

@@ -75,6 +75,13 @@ void Worker::OnOpened(codec::Connection& connection) {
   if (draining_) connection.Drain();
 }
 
+void Worker::OnHandshakeFailed(const codec::ClientInfo& client, std::string_view reason) {
+  state_->reporter.throttle.Warn(
+      reason,
+      fmt::format("the TLS handshake with the client {} failed: {}", client.address, reason),
+      loop_.now());
+}
+
 void Worker::OnClosed(codec::Connection& connection) {
   connection.Unlist();
   connections_.fetch_sub(1, std::memory_order_relaxed);

@@ -42,6 +42,7 @@ class Worker final : private codec::ServerHost {
   void OnRequest(codec::Stream& stream, const codec::ClientInfo& client, const codec::Head& head,
                  codec::Failure failure) override;
   void OnOpened(codec::Connection& connection) override;
+  void OnHandshakeFailed(const codec::ClientInfo& client, std::string_view reason) override;
   void OnClosed(codec::Connection& connection) override;
 
   Acceptor::Callback Placing(bool tls);
