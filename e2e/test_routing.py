@@ -196,6 +196,36 @@ def test_hosts_then_paths_then_headers_decide(install, ns):
             assert client.send_head(host, path, *fields).read_response().text == name
 
 
+def test_among_routes_of_one_age_the_last_namespace_and_name_win(kedahttp, ns):
+    interceptor = kedahttp.interceptor
+    first, last = sorted([ns, ns.another()], key=lambda namespace: namespace.name)
+    host = f"tie.{ns.name}.test"
+
+    def create(namespace, name):
+        return namespace.interceptor_route(
+            app,
+            name,
+            rules=[{"hosts": [host]}],
+            staticRoutes=[{"rules": [{}], "response": {"body": name}, "responseMode": "Always"}],
+        )
+
+    def of_one_age():
+        next_second()
+        routes = [create(last, "a"), create(last, "c"), create(last, "b"), create(first, "z")]
+        if len({route.get()["metadata"]["creationTimestamp"] for route in routes}) == 1:
+            return routes
+        for route in routes:
+            route.delete()
+
+    app = ns.app(replicas=0)
+    routes = {route.name: route for route in eventually(of_one_age)}
+    for route in routes.values():
+        interceptor.wait_for_route(route)
+    for name in "cbaz":
+        eventually(lambda: interceptor.get(host).text, name)
+        routes[name].delete()
+
+
 def test_the_admin_port_shows_the_order_that_requests_follow(kedahttp, ns):
     interceptor = kedahttp.interceptor
     app = ns.app(replicas=1)

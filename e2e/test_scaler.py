@@ -269,6 +269,25 @@ def test_a_wake_is_pushed_between_polls(install, ns):
     assert polls() == before
 
 
+@pytest.mark.parametrize("interval, repeats", [("200", True), ("3600000", False)])
+def test_the_stream_interval_paces_repeats_but_not_a_wake(install, ns, interval, repeats):
+    route = ns.interceptor_route(ns.app())
+    install("interceptor")
+    # A poll that finds a change would cause a repeat too.
+    env = {"KEDA_HTTP_QUEUE_TICK_DURATION": "1h", "KEDA_HTTP_SCALER_STREAM_INTERVAL_MS": interval}
+    mine = install(scaler={"env": env})
+    stream = scaler_client(ns, mine.scaler).stream_is_active(route)
+    eventually(stream.results, [False])
+
+    hold(ns, mine.interceptor, route, 1)
+
+    eventually(lambda: stream.results()[:2], [False, True])
+    if repeats:
+        eventually(lambda: stream.results()[:3], [False, True, True])
+    else:
+        consistently(stream.results, [False, True], seconds=3)
+
+
 def test_a_draining_interceptor_counts_until_it_is_gone(install, ns):
     route = ns.interceptor_route(ns.app())
     drain = {"KEDA_HTTP_SHUTDOWN_DELAY": "0s"}

@@ -3,6 +3,7 @@
 import collections
 import re
 import signal
+import time
 
 import pytest
 
@@ -157,6 +158,44 @@ def test_a_pooled_connection_that_the_app_closed_is_not_used(kedahttp, ns):
         eventually(lambda: not app.seen()[0]["open"])
         client.send_head(route.host, "/", "Content-Length: 0", method="POST")
         assert client.read_response().json()["request"] == 1
+
+
+def test_idle_connections_are_limited_for_each_pod_and_in_all(install, ns):
+    apps = {name: ns.app(name, replicas=1) for name in ("a", "b")}
+    routes = {name: ns.interceptor_route(app) for name, app in apps.items()}
+    limits = {"WORKERS": "1", "MAX_IDLE_CONNS": "4", "MAX_IDLE_CONNS_PER_HOST": "3"}
+    env = {f"KEDA_HTTP_{name}": value for name, value in limits.items()}
+    interceptor = install(interceptor={"env": env}).interceptor
+
+    def reused_by_five_at_once(name, gate):
+        app, route, path = apps[name], routes[name], f"/?gate={gate}"
+        interceptor.wait_for_route(route, 1)
+        answers = [background(interceptor.get, route.host, path) for _ in range(5)]
+        eventually(lambda: sum(request["target"] == path for request in app.seen()), 5)
+        app.open_gate(gate)
+        return sum(answer.result().json()["request"] > 1 for answer in answers)
+
+    assert reused_by_five_at_once("a", "first") == 0
+    assert reused_by_five_at_once("a", "second") == 3
+    assert reused_by_five_at_once("b", "first") == 0
+    assert reused_by_five_at_once("a", "third") == 1
+
+
+@pytest.mark.local
+def test_a_silent_pod_is_given_the_connect_timeout_before_another_is_tried(install, ns):
+    app = ns.app(replicas=2)
+    route = ns.interceptor_route(app)
+    interceptor = install(interceptor={"env": {"KEDA_HTTP_CONNECT_TIMEOUT": "3s"}}).interceptor
+    interceptor.wait_for_route(route, 2)
+    silent, other = app.pods()
+
+    def seconds_for_a_request():
+        began = time.monotonic()
+        assert interceptor.get(route.host).json()["pod"] == other.name
+        return time.monotonic() - began
+
+    with silent.blocked("http", source=interceptor.pod.ip, silently=True):
+        assert any(seconds_for_a_request() >= 2.9 for _ in range(40))
 
 
 def test_a_client_that_leaves_frees_its_upstream(kedahttp, ns):
