@@ -1,0 +1,238 @@
+#include "kedahttp/scaling/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+namespace kedahttp::scaling {
+namespace {
+
+using Behavior = api::Fallback::Behavior;
+
+constexpr std::string_view kFallbackSource = "fallback";
+/// Far above any `max`, and small enough for sums and means to stay exact.
+constexpr double kMostReplicas = 1e9;
+
+bool FallsBack(const api::ScalingPlan& plan, int64_t failures) {
+  return plan.fallback && failures > plan.fallback->failure_threshold;
+}
+
+bool FormulaHandlesFailures(const api::ScalingPlan& plan) {
+  return plan.fallback && plan.fallback->behavior == Behavior::kScalingModifiers;
+}
+
+int32_t FallbackReplicas(const api::Fallback& fallback, int32_t current) {
+  switch (fallback.behavior) {
+    case Behavior::kCurrentReplicas:
+      return current;
+    case Behavior::kCurrentReplicasIfHigher:
+      return std::max(fallback.replicas, current);
+    case Behavior::kCurrentReplicasIfLower:
+      return std::min(fallback.replicas, current);
+    case Behavior::kStatic:
+    case Behavior::kScalingModifiers:
+      break;
+  }
+  return fallback.replicas;
+}
+
+std::vector<NamedValue> OwnValues(const Measurements& measured) {
+  return {{std::string(kConcurrencySource), measured.concurrency},
+          {std::string(kRateSource), measured.rate}};
+}
+
+class PlanRun {
+ public:
+  PlanRun(const api::ScalingPlan& plan, const Measurements& measured, const SourceStates& states)
+      : plan_(plan), measured_(measured), states_(states) {}
+
+  PlanResult Run(const PipelineResult& own) {
+    if (plan_.modifiers) {
+      AddComposite(*plan_.modifiers);
+    } else {
+      for (const Metric& metric : own.metrics) Ask(metric.source, metric.value / metric.target);
+      result_.active = own.active;
+    }
+    for (size_t i = 0; i < plan_.triggers.size(); ++i) {
+      if (!plan_.modifiers || plan_.triggers[i].IsResource()) {
+        AddTrigger(plan_.triggers[i], states_.triggers[i]);
+      }
+    }
+    if (FallsBack(plan_, states_.interceptor_failures)) {
+      Hold(std::max(FallbackReplicas(*plan_.fallback, states_.replicas), states_.replicas));
+    }
+    // KEDA's HPA cannot be told that a value is only a lower bound.
+    if (!result_.complete) Ask("a source without a value", states_.ready);
+    result_.active |= result_.held_awake || measured_.busy;
+    return std::move(result_);
+  }
+
+ private:
+  void Ask(std::string_view source, double replicas) {
+    if (replicas <= result_.replicas) return;
+    result_.replicas = std::min(replicas, kMostReplicas);
+    result_.source = source;
+  }
+
+  void Hold(int32_t replicas) {
+    result_.fallback = std::max(result_.fallback.value_or(0), replicas);
+    result_.held_awake |= replicas > 0;
+    Ask(kFallbackSource, replicas);
+  }
+
+  void FallBack() { Hold(FallbackReplicas(*plan_.fallback, states_.replicas)); }
+
+  [[nodiscard]] double ReplicasFor(double value, double target, api::MetricType type) const {
+    return value / target * (type == api::MetricType::kValue ? std::max(states_.ready, 1) : 1);
+  }
+
+  void AddTrigger(const api::Trigger& trigger, const SourceState<Sample>& state) {
+    if (!trigger.IsResource() && FallsBack(plan_, state.failures)) return FallBack();
+    result_.complete &= state.healthy();
+    // The last usage of pods that may be gone must never wake a workload.
+    if (!state.reading || (trigger.IsResource() && !state.healthy())) return;
+    const Sample& sample = *state.reading;
+    const double target = sample.target.value_or(trigger.target);
+    Ask(trigger.name,
+        sample.replicas.value_or(ReplicasFor(sample.value, target, trigger.metric_type)));
+    result_.held_awake |=
+        sample.active.value_or(trigger.activation && sample.value > *trigger.activation);
+  }
+
+  /// The reading to compute with, which is the last good one until the source falls back.
+  template <typename Reading>
+  const Reading* Use(const SourceState<Reading>& state) {
+    if (FallsBack(plan_, state.failures)) {
+      any_fell_back_ = true;
+      return nullptr;
+    }
+    all_healthy_ &= state.healthy();
+    any_missing_ |= !state.reading;
+    return state.reading ? &*state.reading : nullptr;
+  }
+
+  formula::Variables CollectVariables(const api::ScalingModifiers& modifiers) {
+    formula::Variables variables;
+    for (const NamedValue& own : OwnValues(measured_)) variables.emplace_back(own.name, own.value);
+    for (size_t i = 0; i < plan_.triggers.size(); ++i) {
+      if (plan_.triggers[i].IsResource()) continue;
+      const Sample* sample = Use(states_.triggers[i]);
+      variables.emplace_back(plan_.triggers[i].name,
+                             sample != nullptr ? formula::Variable(sample->value) : std::nullopt);
+    }
+    bool chain_broke = false;
+    for (size_t i = 0; i < modifiers.calculators.size(); ++i) {
+      const auto& state = states_.calculators[i];
+      const std::vector<NamedValue>* output = chain_broke ? nullptr : Use(state);
+      chain_broke |= FallsBack(plan_, state.failures);
+      const auto known = [output](double value) {
+        return output != nullptr ? formula::Variable(value) : std::nullopt;
+      };
+      if (state.reading) {
+        for (const NamedValue& item : *state.reading) {
+          const bool is_new = std::ranges::none_of(
+              variables, [&item](const auto& variable) { return variable.first == item.name; });
+          if (output != nullptr || is_new) variables.emplace_back(item.name, known(item.value));
+        }
+      }
+      variables.emplace_back(modifiers.calculators[i].name,
+                             known(output != nullptr ? output->front().value : 0));
+    }
+    return variables;
+  }
+
+  /// Nothing if the formula gives `nil`, or fails.
+  formula::Variable Compute(const api::ScalingModifiers& modifiers,
+                            const formula::Variables& variables) {
+    if (!modifiers.formula) return variables.back().second;
+    const absl::StatusOr<formula::Variable> value = modifiers.formula->Evaluate(variables);
+    if (!value.ok()) {
+      result_.formula_error = value.status();
+    } else if (!*value) {
+      if (!FormulaHandlesFailures(plan_)) result_.formula_error = Invalid("its result is nil");
+    } else if (!std::isfinite(**value) || **value < 0) {
+      result_.formula_error = Invalid("its result is {}", **value);
+    } else {
+      return *value;
+    }
+    return std::nullopt;
+  }
+
+  void AddComposite(const api::ScalingModifiers& modifiers) {
+    const formula::Variables variables = CollectVariables(modifiers);
+    if (any_fell_back_ && !FormulaHandlesFailures(plan_)) return FallBack();
+    const formula::Variable value = any_missing_ ? std::nullopt : Compute(modifiers, variables);
+    const bool formula_failed = !result_.formula_error.ok();
+    if (formula_failed && (any_fell_back_ || FallsBack(plan_, states_.formula_failures))) {
+      return FallBack();
+    }
+    result_.complete &= all_healthy_ && !formula_failed;
+    if (any_missing_ || formula_failed) return;
+    if (!value) return FallBack();
+
+    // KEDA keeps thousandths. The nudge saves 0.29 from being cut to 0.289.
+    const double composite = std::floor(std::min(*value, 1e15) * 1000 + 1e-6) / 1000;
+    result_.composite = composite;
+    Ask(modifiers.formula ? kFormulaSource : std::string_view(modifiers.calculators.back().name),
+        ReplicasFor(composite, modifiers.target, modifiers.metric_type));
+    result_.held_awake |= composite > modifiers.activation;
+  }
+
+  const api::ScalingPlan& plan_;
+  const Measurements& measured_;
+  const SourceStates& states_;
+  PlanResult result_;
+  // Of the composite's sources.
+  bool any_fell_back_ = false;
+  bool any_missing_ = false;
+  bool all_healthy_ = true;
+};
+
+}  // namespace
+
+PlanResult RunPlan(const api::ScalingPlan& plan, const PipelineResult& own,
+                   const Measurements& measured, const SourceStates& states) {
+  return PlanRun(plan, measured, states).Run(own);
+}
+
+std::optional<std::vector<NamedValue>> CalculatorInput(const api::ScalingPlan& plan,
+                                                       const Measurements& measured,
+                                                       const SourceStates& states) {
+  std::vector<NamedValue> input = OwnValues(measured);
+  for (size_t i = 0; i < plan.triggers.size(); ++i) {
+    const SourceState<Sample>& state = states.triggers[i];
+    if (plan.triggers[i].IsResource()) continue;
+    const bool fell_back = FallsBack(plan, state.failures);
+    if (fell_back && FormulaHandlesFailures(plan)) continue;
+    if (fell_back || !state.reading) return std::nullopt;
+    input.push_back({plan.triggers[i].name, state.reading->value});
+  }
+  return input;
+}
+
+std::vector<SourceHealth> HealthOf(const api::ScalingPlan& plan, const SourceStates& states) {
+  if (!plan.fallback) return {};
+  std::vector<SourceHealth> health;
+  bool any_open = false;
+  const auto add = [&](std::string_view name, int64_t failures, bool has_answered) {
+    health.push_back({std::string(name), FallsBack(plan, failures)});
+    any_open |= !has_answered && !health.back().failing;
+  };
+  add(kInterceptorsSource, states.interceptor_failures, true);
+  for (size_t i = 0; i < plan.triggers.size(); ++i) {
+    const SourceState<Sample>& state = states.triggers[i];
+    if (!plan.triggers[i].IsResource()) {
+      add(plan.triggers[i].name, state.failures, state.reading.has_value());
+    }
+  }
+  for (size_t i = 0; i < states.calculators.size(); ++i) {
+    const auto& state = states.calculators[i];
+    add(plan.modifiers->calculators[i].name, state.failures, state.reading.has_value());
+  }
+  if (plan.modifiers && plan.modifiers->formula) add(kFormulaSource, states.formula_failures, true);
+  // A calculator behind a failing source is never called, and would keep the answer open for ever.
+  const bool any_failing = std::ranges::any_of(health, &SourceHealth::failing);
+  return any_open && !any_failing ? std::vector<SourceHealth>() : health;
+}
+
+}  // namespace kedahttp::scaling

@@ -1,0 +1,64 @@
+// What is known of a route's triggers and calculators. The scaler keeps it current.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kedahttp::scaling {
+
+/// The names of a route's two sources that are neither triggers nor calculators.
+inline constexpr std::string_view kInterceptorsSource = "interceptors";
+inline constexpr std::string_view kFormulaSource = "formula";
+
+/// One reading of a trigger. What is absent follows from the value and the trigger's spec.
+struct Sample {
+  double value = 0;
+  std::optional<double> target;
+  /// In place of value/target, and not rounded.
+  std::optional<double> replicas;
+  std::optional<bool> active;
+
+  bool operator==(const Sample&) const = default;
+};
+
+struct NamedValue {
+  std::string name;
+  double value = 0;
+
+  bool operator==(const NamedValue&) const = default;
+};
+
+template <typename Reading>
+struct SourceState {
+  /// The last that succeeded.
+  std::optional<Reading> reading;
+  /// In a row, since then.
+  int64_t failures = 0;
+
+  [[nodiscard]] bool healthy() const { return reading && failures == 0; }
+  [[nodiscard]] bool tried() const { return reading || failures > 0; }
+};
+
+struct SourceStates {
+  /// In the plan's order. A calculator's reading is never empty.
+  std::vector<SourceState<Sample>> triggers;
+  std::vector<SourceState<std::vector<NamedValue>>> calculators;
+  int64_t interceptor_failures = 0;
+  int64_t formula_failures = 0;
+  /// Of the workload, at the last poll.
+  int32_t replicas = 0;
+  int32_t ready = 0;
+};
+
+struct SourceHealth {
+  std::string name;
+  /// Its failures in a row exceed the threshold.
+  bool failing = false;
+
+  bool operator==(const SourceHealth&) const = default;
+};
+
+}  // namespace kedahttp::scaling

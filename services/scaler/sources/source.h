@@ -1,0 +1,35 @@
+// What the scaler reads in the background, under the rules of net::Loop. Its owner starts a read
+// only after the last has ended, and every read ends within its timeout. Errors go to the log.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kedahttp/base/status.h"
+#include "kedahttp/scaling/sources.h"
+
+namespace kedahttp::scaler {
+
+class Source {
+ public:
+  using Callback = std::function<void(absl::StatusOr<scaling::Sample>)>;
+
+  virtual ~Source() = default;
+  /// The owner refuses a value that is negative or not finite.
+  virtual void Read(Callback on_done) = 0;
+
+  /// For a source that learns of activity between reads. The owner sets it before the first.
+  std::function<void()> on_active;
+};
+
+class Calculator {
+ public:
+  using Values = std::vector<scaling::NamedValue>;
+  using Callback = std::function<void(absl::StatusOr<Values>)>;
+
+  virtual ~Calculator() = default;
+  /// The owner refuses an empty list, and a value that is negative or not finite.
+  virtual void Calculate(const Values& input, Callback on_done) = 0;
+};
+
+}  // namespace kedahttp::scaler
