@@ -2,16 +2,19 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
+#include <vector>
 
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/text.h"
 #include "kedahttp/net/loop.h"
 #include "kedahttp/scaling/replicas.h"
+#include "kedahttp/scaling/sources.h"
 
 namespace kedahttp::controller {
 
@@ -19,6 +22,10 @@ struct Demand : scaling::ReplicaDemand {
   /// A request is held for want of a ready pod.
   bool waiting = false;
   MonoTime heard_at;
+  /// The metric or trigger that asks for the most. May be empty.
+  std::string source;
+  /// By the name of a route that has a fallback, once its sources have been tried.
+  std::map<std::string, std::vector<scaling::SourceHealth>> health;
 };
 
 class DemandStream {

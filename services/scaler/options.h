@@ -9,6 +9,7 @@
 #include "kedahttp/base/settings.h"
 #include "kedahttp/base/time.h"
 #include "kedahttp/otlp/options.h"
+#include "scaler/sources/options.h"
 
 namespace kedahttp::scaler {
 
@@ -24,6 +25,7 @@ struct Options {
   uint16_t metrics_port = 2223;
   std::string kubeconfig;
   LogOptions log;
+  SourceOptions sources;
   otlp::Options telemetry{"keda-http-external-scaler"};
 
   // Accepted so that the Go add-on's manifests work as they are.

@@ -12,6 +12,12 @@ Readings::Readings(net::Loop& loop, kube::Client client, const Options& options)
       admin_service_key_(api::ObjectKey(options.admin_namespace, options.admin_service)),
       board_(ledger_, MonoClock::now()),
       fleet_(loop, ledger_, options.admin_port, options.tick, FleetCallbacks()),
+      source_tools_{.loop = loop, .board = board_, .ledger = ledger_,
+                    .cluster = ClusterSources(client_, options.sources),
+                    .remote = RemoteSources(client_, options.admin_namespace, options.sources),
+                    .ready_endpoints = [this](const api::Route& route) { return ReadyEndpoints(route); },
+                    .on_change = [this] { if (!publish_soon_.pending()) publish_soon_.After({}, [this] { Publish(); }); }},
+      publish_soon_(loop),
       routes_(client_, watch_namespace_, RouteCallbacks()),
       interceptors_(client_, {options.admin_namespace, options.admin_service},
                     {.on_settled = [this] { FollowInterceptors(); },
@@ -32,7 +38,7 @@ Fleet::Callbacks Readings::FleetCallbacks() {
 }
 
 watch::RouteWatcher::Callbacks Readings::RouteCallbacks() {
-  return {.on_object = [this](const api::RouteChange& change) { OnObject(change); },
+  return {.on_object = [this](const api::RouteChange& change) { OnObject(change); FollowSources(change); },
           .on_settled = [this] { Publish(); },
           .on_synced = [this] { FollowInterceptors(); }};
 }
@@ -56,6 +62,17 @@ void Readings::OnObject(const api::RouteChange& change) {
   board_.PutRoute(*after, now, awake_until);
 }
 
+void Readings::FollowSources(const api::RouteChange& change) {
+  const api::RoutePtr& route = change.new_object;
+  const auto found = sources_.find({change.kind, change.key});
+  const bool has_plan = route && scaling::PlanOf(*route) != nullptr;
+  if (found != sources_.end()) {
+    if (has_plan && found->second.Adopt(route)) return;
+    sources_.erase(found);
+  }
+  if (has_plan) sources_.try_emplace({change.kind, change.key}, source_tools_, route);
+}
+
 void Readings::FollowInterceptors() {
   // Routes come first, so that the first sweep tells how long each has been idle.
   if (!routes_.synced() || !interceptors_.synced()) return;
@@ -67,14 +84,19 @@ void Readings::Publish() {
   if (listener_) listener_(changes);
 }
 
-bool Readings::LacksEndpoints(const std::string& route_key) {
+std::optional<int32_t> Readings::ReadyEndpoints(const api::Route& route) {
   if (!all_endpoints_) {
     all_endpoints_.emplace(client_,
                            watch::EndpointWatcher::Filter{.in_namespace = watch_namespace_},
                            watch::EndpointWatcher::Callbacks());
   }
+  if (!all_endpoints_->synced()) return std::nullopt;
+  return static_cast<int32_t>(all_endpoints_->Find(route.ServiceKey())->ready);
+}
+
+bool Readings::LacksEndpoints(const std::string& route_key) {
   const api::RoutePtr route = routes().Find(route_key);
-  return route && all_endpoints_->synced() && all_endpoints_->Find(route->ServiceKey())->ready == 0;
+  return route && ReadyEndpoints(*route) == 0;
 }
 
 }  // namespace kedahttp::scaler

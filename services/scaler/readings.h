@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,6 +19,7 @@
 #include "kedahttp/watch/route_watcher.h"
 #include "scaler/fleet.h"
 #include "scaler/options.h"
+#include "scaler/route_sources.h"
 
 namespace kedahttp::scaler {
 
@@ -37,14 +39,15 @@ class Readings {
   [[nodiscard]] const api::RouteSet& routes() const { return routes_.routes(); }
   [[nodiscard]] std::vector<MetricFamily> Metrics() const { return fleet_.Metrics(); }
 
-  /// Whether the Service of the route with this key is known to have no ready endpoint. Only KEDA's
-  /// streams ask, so the cluster's EndpointSlices are followed from the first call on.
+  /// Whether the Service of the route with this key is known to have no ready endpoint.
   bool LacksEndpoints(const std::string& route_key);
 
  private:
   Fleet::Callbacks FleetCallbacks();
   watch::RouteWatcher::Callbacks RouteCallbacks();
   void OnObject(const api::RouteChange& change);
+  void FollowSources(const api::RouteChange& change);
+  std::optional<int32_t> ReadyEndpoints(const api::Route& route);
   void FollowInterceptors();
   void Publish();
 
@@ -56,8 +59,12 @@ class Readings {
   scaling::TrafficLedger ledger_;
   scaling::DemandBoard board_;
   Fleet fleet_;
+  SourceTools source_tools_;
+  std::map<std::pair<api::RouteKind, std::string>, RouteSources> sources_;
+  net::Timer publish_soon_;
   watch::RouteWatcher routes_;
   watch::EndpointWatcher interceptors_;
+  /// Only KEDA's streams and routes with a plan need them, so they are followed from first use.
   std::optional<watch::EndpointWatcher> all_endpoints_;
 };
 

@@ -26,6 +26,21 @@ void Write(const scaling::Demand& demand, MonoTime now, v1::WorkloadDemand& mess
   message.set_replicas(demand.replicas);
   message.set_idle_seconds(ToSeconds(now - demand.idle_since.value_or(now)));
   message.set_complete(demand.complete);
+  message.set_fallback_replicas(demand.fallback_replicas);
+  message.set_source(demand.source);
+}
+
+void WriteHealth(const std::string& key, const scaling::RouteMeter& meter,
+                 v1::WorkloadDemand& message) {
+  const std::vector<scaling::SourceHealth> sources = meter.Health();
+  if (sources.empty()) return;
+  v1::RouteHealth& route = *message.add_health();
+  route.set_name(key.substr(key.find('/') + 1));
+  for (const scaling::SourceHealth& source : sources) {
+    v1::SourceHealth& written = *route.add_sources();
+    written.set_name(source.name);
+    written.set_failing(source.failing);
+  }
 }
 
 }  // namespace
@@ -80,6 +95,9 @@ class WorkloadService::Feed final : public LoopStream<v1::WorkloadUpdate> {
         v1::WorkloadDemand& message = *update.add_workloads();
         Write(id, *message.mutable_workload());
         Write(found->second.demand, now, message);
+        for (const std::string& key : found->second.routes) {
+          WriteHealth(key, *owner_.readings_.board().FindRoute(key), message);
+        }
       }
       untold_.erase(queue_.front());
       queue_.pop_front();

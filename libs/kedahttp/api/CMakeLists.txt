@@ -1,1 +1,1 @@
-kedahttp_library(api PUBLIC kedahttp::base)
+kedahttp_library(api PUBLIC kedahttp::base kedahttp::formula)

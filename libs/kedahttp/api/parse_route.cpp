@@ -7,7 +7,7 @@
 namespace kedahttp::api {
 namespace {
 
-std::map<std::string, std::string> TextMap(const Json& object) {
+std::map<std::string, std::string> TextsOf(const Json& object) {
   std::map<std::string, std::string> map;
   for (const auto& [key, value] : object.Members()) map.emplace(key, value.StringOr(""));
   return map;
@@ -29,8 +29,8 @@ void ReadMetadata(const Json& metadata, Route& route) {
   route.created = std::chrono::floor<std::chrono::seconds>(
       TimeOf(metadata["creationTimestamp"]).value_or(WallTime()));
   route.deleting = !metadata["deletionTimestamp"].IsNull();
-  route.labels = TextMap(metadata["labels"]);
-  route.annotations = TextMap(metadata["annotations"]);
+  route.labels = TextsOf(metadata["labels"]);
+  route.annotations = TextsOf(metadata["annotations"]);
   for (const Json& finalizer : metadata["finalizers"].Items()) {
     route.finalizers.emplace_back(finalizer.StringOr(""));
   }

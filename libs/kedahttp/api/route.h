@@ -65,6 +65,8 @@ struct Route {
   /// Why the spec cannot be used, starting with the field. `spec` then has no rules, and of the
   /// rest only what could be read.
   absl::Status problem;
+  /// Why it scales on its requests alone, starting with the field. It is still routed.
+  absl::Status plan_problem;
   RouteSpec spec;
 
   /// Valid and not being deleted.

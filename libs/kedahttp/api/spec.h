@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "kedahttp/api/scaling_plan.h"
 #include "kedahttp/base/time.h"
 
 namespace kedahttp::api {
@@ -177,6 +178,8 @@ struct RouteSpec {
   ScalingMetric scaling_metric;
   /// Absent for an InterceptorRoute without it, and an HTTPScaledObject that names no workload.
   std::optional<Autoscaling> autoscaling;
+  /// Empty if the route has a `plan_problem`.
+  ScalingPlan plan;
   ScaledObjectPolicy scaled_object_policy = ScaledObjectPolicy::kManage;
   /// Above zero.
   Duration startup_deadline = std::chrono::minutes(10);

@@ -18,6 +18,11 @@ std::optional<WorkloadId> WorkloadScaledBy(const api::Route& route) {
 
 }  // namespace
 
+const api::ScalingPlan* PlanOf(const api::Route& route) {
+  const bool has_plan = route.Usable() && route.spec.plan.HasSources() && WorkloadScaledBy(route);
+  return has_plan ? &route.spec.plan : nullptr;
+}
+
 std::optional<DemandBoard::Object>& DemandBoard::Slot::Of(api::RouteKind kind) {
   return kind == api::RouteKind::kInterceptorRoute ? interceptor_route : scaled_object;
 }
@@ -44,6 +49,9 @@ void DemandBoard::PutRoute(const api::Route& route, MonoTime now,
     object =
         Object{.meter = RouteMeter(route.spec.scaling_metric, now), .asks_for_idle_time = !swept_};
   }
+  object->meter.SetPlan(PlanOf(route));
+  // The interceptors cannot say when a trigger was last active.
+  if (PlanOf(route) != nullptr) object->asks_for_idle_time = false;
   object->meter.SetAwakeUntil(awake_until);
   object->workload = WorkloadScaledBy(route);
   Join(route.key, slot, now);
@@ -88,6 +96,16 @@ void DemandBoard::Raise(std::span<const std::string> keys, MonoTime now) {
     const auto found = slots_.find(key);
     if (found != slots_.end() && Update(key, found->second, now)) moving_.insert(key);
   }
+}
+
+void DemandBoard::UpdateSources(api::RouteKind kind, const std::string& key, MonoTime now,
+                                const std::function<void(SourceStates&)>& change) {
+  Slot& slot = slots_.at(key);
+  RouteMeter& meter = slot.Of(kind)->meter;
+  const std::vector<SourceHealth> before = meter.Health();
+  change(*meter.sources());
+  if (Update(key, slot, now)) moving_.insert(key);
+  if (slot.joined && before != meter.Health()) stale_workloads_[*slot.joined] = true;
 }
 
 void DemandBoard::Tick(MonoTime now) {
@@ -144,6 +162,11 @@ DemandChanges DemandBoard::Settle() {
     if (workload.routes.empty()) workloads_.erase(id);
   }
   return changes;
+}
+
+const RouteMeter* DemandBoard::FindRoute(std::string_view key) const {
+  const auto found = slots_.find(key);
+  return found != slots_.end() ? &found->second.InEffect()->meter : nullptr;
 }
 
 const RouteMeter* DemandBoard::FindRoute(api::RouteKind kind, std::string_view key) const {

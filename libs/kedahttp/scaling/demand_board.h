@@ -2,6 +2,7 @@
 // traffic: an idle one is visited only when it is edited, or when counts go missing or come back.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -27,6 +28,9 @@ struct DemandChanges {
   std::vector<WorkloadId> workloads;
 };
 
+/// Null for a route that scales on its requests alone, or scales nothing.
+const api::ScalingPlan* PlanOf(const api::Route& route);
+
 class DemandBoard {
  public:
   struct Workload {
@@ -43,6 +47,9 @@ class DemandBoard {
   void RemoveRoute(api::RouteKind kind, const std::string& key, MonoTime now);
   /// For routes whose traffic rose between two ticks.
   void Raise(std::span<const std::string> keys, MonoTime now);
+  /// `change` edits what is known of the sources of a route that has a plan.
+  void UpdateSources(api::RouteKind kind, const std::string& key, MonoTime now,
+                     const std::function<void(SourceStates&)>& change);
   /// After a round of polls.
   void Tick(MonoTime now);
   /// Brings the workloads up to date with all of the above, and says what changed since last time.
@@ -50,6 +57,8 @@ class DemandBoard {
 
   /// Also an HTTPScaledObject that an InterceptorRoute beats: its ScaledObject still asks for it.
   [[nodiscard]] const RouteMeter* FindRoute(api::RouteKind kind, std::string_view key) const;
+  /// The one in effect.
+  [[nodiscard]] const RouteMeter* FindRoute(std::string_view key) const;
   [[nodiscard]] const std::map<WorkloadId, Workload>& workloads() const { return workloads_; }
   /// The concurrency of all routes together, with a target of 1.
   [[nodiscard]] const RouteMeter& total() const { return total_; }

@@ -1,16 +1,9 @@
 #include "kedahttp/scaling/pipeline.h"
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
 namespace kedahttp::scaling {
-
-double PipelineResult::Replicas() const {
-  double replicas = 0;
-  for (const Metric& metric : metrics) replicas = std::max(replicas, metric.value / metric.target);
-  return replicas;
-}
 
 PipelineResult RunPipeline(const api::ScalingMetric& spec, const Measurements& measured) {
   PipelineResult result{.active = measured.busy};

@@ -1,4 +1,4 @@
-// From a route's measurements to the metrics that it scales on, the same in both operator modes.
+// From a route's measurements to its own metrics. plan.h goes on from there.
 #pragma once
 
 #include <string>
@@ -33,9 +33,6 @@ struct PipelineResult {
   std::vector<Metric> metrics;
   /// A request waits or runs, or a metric is above zero.
   bool active = false;
-
-  /// The largest value/target.
-  [[nodiscard]] double Replicas() const;
 };
 
 PipelineResult RunPipeline(const api::ScalingMetric& spec, const Measurements& measured);

@@ -35,6 +35,8 @@ struct ReplicaDemand {
   Duration idle{};
   /// False if some counts are missing, so that the truth may be higher.
   bool complete = true;
+  /// What fallbacks hold. It is part of `wanted`, and is reached at once.
+  int32_t fallback_replicas = 0;
 };
 
 struct ReplicaCounts {

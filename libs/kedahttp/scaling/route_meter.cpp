@@ -6,7 +6,10 @@
 namespace kedahttp::scaling {
 
 Demand& Demand::operator+=(const Demand& other) {
+  if (source.empty() || other.replicas > replicas) source = other.source;
   replicas += other.replicas;
+  fallback_replicas = static_cast<int32_t>(
+      std::min<int64_t>(int64_t{fallback_replicas} + other.fallback_replicas, INT32_MAX));
   active |= other.active;
   recently_active |= other.recently_active;
   waiting |= other.waiting;
@@ -34,6 +37,28 @@ void RouteMeter::Configure(const api::ScalingMetric& spec, MonoTime now) {
   }
 }
 
+void RouteMeter::SetPlan(const api::ScalingPlan* plan) {
+  if (plan == nullptr) return planned_.reset();
+  if (planned_ && planned_->plan == *plan) return;
+  if (!planned_) planned_ = std::make_unique<Planned>();
+  planned_->plan = *plan;
+  planned_->states = {};
+  planned_->states.triggers.resize(plan->triggers.size());
+  planned_->states.calculators.resize(plan->modifiers ? plan->modifiers->calculators.size() : 0);
+}
+
+std::vector<SourceHealth> RouteMeter::Health() const {
+  return planned_ ? HealthOf(planned_->plan, planned_->states) : std::vector<SourceHealth>();
+}
+
+PlanResult RouteMeter::Decide(const PipelineResult& own, MonoTime now) {
+  if (!planned_) return RunPlan({}, own, measured_, {});
+  const bool was_held_awake = planned_->result.held_awake;
+  planned_->result = RunPlan(planned_->plan, own, measured_, planned_->states);
+  if (was_held_awake) idle_since_ = now;
+  return planned_->result;
+}
+
 void RouteMeter::CountArrivals(const Arrivals& arrivals, bool lacks_answers, MonoTime now) {
   if (!window_) return;
   window_->Add(arrivals);
@@ -56,17 +81,23 @@ void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
     measured.concurrency = std::max(measured.concurrency, last_complete_->concurrency);
     measured.rate = std::max(measured.rate, last_complete_->rate);
   }
-  PipelineResult result = RunPipeline(spec_, measured);
+  measured_ = measured;
+  PipelineResult own = RunPipeline(spec_, measured);
+  PlanResult result = Decide(own, now);
 
+  // A failing source blocks sleep, but unlike missing counts it does not stand for activity.
   const bool active = result.active || (!complete && demand_.active);
-  demand_ = {.replicas = result.Replicas(),
+  const bool in_use = traffic.busy || result.held_awake;
+  demand_ = {.replicas = result.replicas,
+             .source = std::move(result.source),
+             .fallback_replicas = result.fallback.value_or(0),
              .active = active,
              .recently_active = active || is_recent || (!complete && demand_.recently_active),
              .waiting = traffic.waiting,
-             .complete = complete,
-             .has_basis = last_complete_.has_value(),
-             .idle_since = traffic.busy ? std::nullopt : std::optional(idle_since_)};
-  metrics_ = std::move(result.metrics);
+             .complete = complete && result.complete,
+             .has_basis = last_complete_ && result.complete,
+             .idle_since = in_use ? std::nullopt : std::optional(idle_since_)};
+  metrics_ = std::move(own.metrics);
   at_rest_ = !is_recent && traffic.concurrency == 0 && rate_ == 0;
 }
 

@@ -2,13 +2,17 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kedahttp/api/spec.h"
 #include "kedahttp/base/time.h"
 #include "kedahttp/scaling/interceptor_record.h"
 #include "kedahttp/scaling/pipeline.h"
+#include "kedahttp/scaling/plan.h"
 #include "kedahttp/scaling/rate_window.h"
 
 namespace kedahttp::scaling {
@@ -17,16 +21,19 @@ namespace kedahttp::scaling {
 struct Demand {
   /// Not rounded.
   double replicas = 0;
-  /// A request waits or runs, or a metric is above zero.
+  /// The metric or trigger that asks for the most, and what fallbacks hold of it.
+  std::string source;
+  int32_t fallback_replicas = 0;
+  /// A request waits or runs, or a metric or trigger is active.
   bool active = false;
   /// Also for a while after the last request, so that a poll of KEDA's cannot miss it.
   bool recently_active = false;
   bool waiting = false;
-  /// No counts are missing. Otherwise the rest is a lower bound.
+  /// No counts or sources are missing. Otherwise the rest is a lower bound.
   bool complete = false;
   /// There has been a complete reading.
   bool has_basis = false;
-  /// The end of the last request, or the start of what is known. Nothing during a request.
+  /// The end of the last activity, or the start of what is known. Nothing while it lasts.
   std::optional<MonoTime> idle_since;
 
   /// Joins the demand of another route of the workload.
@@ -41,8 +48,13 @@ class RouteMeter {
   /// It is idle since `now`, until told otherwise.
   RouteMeter(const api::ScalingMetric& spec, MonoTime now);
 
-  /// These four show at the next `Update`.
+  /// All that sets or counts shows at the next `Update`.
   void Configure(const api::ScalingMetric& spec, MonoTime now);
+  /// Null for none. Another plan starts with no source read.
+  void SetPlan(const api::ScalingPlan* plan);
+  /// Null without a plan.
+  SourceStates* sources() { return planned_ ? &planned_->states : nullptr; }
+  [[nodiscard]] const SourceStates* sources() const { return planned_ ? &planned_->states : nullptr; }
   void SetIdleSince(MonoTime time) { idle_since_ = time; }
   /// A start is in progress until then, so KEDA must not begin its cooldown.
   void SetAwakeUntil(std::optional<MonoTime> time) { awake_until_ = time; }
@@ -56,11 +68,26 @@ class RouteMeter {
 
   [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
   [[nodiscard]] const Demand& demand() const { return demand_; }
+  [[nodiscard]] const Measurements& measured() const { return measured_; }
+  /// Null without a plan.
+  [[nodiscard]] const PlanResult* plan_result() const { return planned_ ? &planned_->result : nullptr; }
+  /// As HealthOf.
+  [[nodiscard]] std::vector<SourceHealth> Health() const;
   /// Time alone will not change it, so it needs no updates until its traffic or completeness does.
   [[nodiscard]] bool at_rest() const { return at_rest_; }
 
  private:
+  struct Planned {
+    api::ScalingPlan plan;
+    SourceStates states;
+    PlanResult result;
+  };
+
+  PlanResult Decide(const PipelineResult& own, MonoTime now);
+
   api::ScalingMetric spec_;
+  std::unique_ptr<Planned> planned_;
+  Measurements measured_;
   std::optional<RateWindow> window_;
   double rate_ = 0;
   std::optional<Measurements> last_complete_;

@@ -39,7 +39,6 @@ struct SourceState {
   int64_t failures = 0;
 
   [[nodiscard]] bool healthy() const { return reading && failures == 0; }
-  [[nodiscard]] bool tried() const { return reading || failures > 0; }
 };
 
 struct SourceStates {

@@ -94,6 +94,7 @@ void TrafficLedger::Assess() {
   }
   swept_ |= all_tried;
   complete_ = swept_ && any_answers && !any_missing;
+  silent_ = swept_ && !any_answers;
   was_ever_complete_ |= complete_;
 }
 

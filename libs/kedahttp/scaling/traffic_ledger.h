@@ -50,6 +50,9 @@ class TrafficLedger {
   /// Some interceptor answers, and no ready one is out of reach.
   [[nodiscard]] bool complete() const { return complete_; }
 
+  /// No interceptor answers at all.
+  [[nodiscard]] bool silent() const { return silent_; }
+
   /// Whether a ready interceptor has neither answered nor failed since the last call.
   bool TakeAnyLate();
   /// The keys whose traffic polls may have changed since the last call. Some repeat.
@@ -81,6 +84,7 @@ class TrafficLedger {
   bool listed_ = false;
   bool swept_ = false;
   bool complete_ = false;
+  bool silent_ = false;
   bool was_ever_complete_ = false;
 };
 
