@@ -96,9 +96,15 @@ class DemandStream::Reader : public std::enable_shared_from_this<Reader> {
     Update update{.heard_at = MonoClock::now()};
     for (const v1::WorkloadDemand& item : message.workloads()) {
       const scaling::ReplicaDemand demand{item.replicas(), item.active(),
-                                          FromSeconds(item.idle_seconds()), item.complete()};
-      update.demands.emplace_back(WorkloadKeyOf(item.workload()),
-                                  Demand{demand, item.waiting(), update.heard_at});
+                                          FromSeconds(item.idle_seconds()), item.complete(),
+                                          item.fallback_replicas()};
+      Demand heard{demand, item.waiting(), update.heard_at, item.source()};
+      for (const v1::RouteHealth& route : item.health()) {
+        for (const v1::SourceHealth& source : route.sources()) {
+          heard.health[route.name()].push_back({source.name(), source.failing()});
+        }
+      }
+      update.demands.emplace_back(WorkloadKeyOf(item.workload()), std::move(heard));
     }
     for (const v1::WorkloadRef& ref : message.removed()) {
       update.removed.push_back(WorkloadKeyOf(ref));

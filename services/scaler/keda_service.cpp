@@ -113,8 +113,9 @@ bool KedaService::TryToAnswer(const Question& question, bool may_wait) {
   if (demand == nullptr) {
     status = WhyUnknown(question.trigger);
   } else if (needs_counts && !demand->has_basis && !demand->recently_active) {
-    status = Unavailable("the demand of {} is unknown: not every interceptor and trigger has been read",
-                         question.trigger.Describe());
+    status =
+        Unavailable("the demand of {} is unknown: not every interceptor and trigger has been read",
+                    question.trigger.Describe());
   } else {
     question.fill(question.trigger);
   }

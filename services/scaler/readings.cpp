@@ -12,11 +12,17 @@ Readings::Readings(net::Loop& loop, kube::Client client, const Options& options)
       admin_service_key_(api::ObjectKey(options.admin_namespace, options.admin_service)),
       board_(ledger_, MonoClock::now()),
       fleet_(loop, ledger_, options.admin_port, options.tick, FleetCallbacks()),
-      source_tools_{.loop = loop, .board = board_, .ledger = ledger_,
-                    .cluster = ClusterSources(client_, options.sources),
-                    .remote = RemoteSources(client_, options.admin_namespace, options.sources),
-                    .ready_endpoints = [this](const api::Route& route) { return ReadyEndpoints(route); },
-                    .on_change = [this] { if (!publish_soon_.pending()) publish_soon_.After({}, [this] { Publish(); }); }},
+      source_tools_{
+          .loop = loop,
+          .board = board_,
+          .ledger = ledger_,
+          .cluster = ClusterSources(client_, options.sources),
+          .remote = RemoteSources(client_, options.admin_namespace, options.sources),
+          .ready_endpoints = [this](const api::Route& route) { return ReadyEndpoints(route); },
+          .on_change =
+              [this] {
+                if (!publish_soon_.pending()) publish_soon_.After({}, [this] { Publish(); });
+              }},
       publish_soon_(loop),
       routes_(client_, watch_namespace_, RouteCallbacks()),
       interceptors_(client_, {options.admin_namespace, options.admin_service},
@@ -38,7 +44,11 @@ Fleet::Callbacks Readings::FleetCallbacks() {
 }
 
 watch::RouteWatcher::Callbacks Readings::RouteCallbacks() {
-  return {.on_object = [this](const api::RouteChange& change) { OnObject(change); FollowSources(change); },
+  return {.on_object =
+              [this](const api::RouteChange& change) {
+                OnObject(change);
+                FollowSources(change);
+              },
           .on_settled = [this] { Publish(); },
           .on_synced = [this] { FollowInterceptors(); }};
 }

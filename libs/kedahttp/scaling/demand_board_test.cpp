@@ -80,7 +80,7 @@ TEST_CASE("a route wants its largest value over target, and is active while a re
   CAPTURE(row.measured.concurrency, row.measured.rate);
 
   const PipelineResult result = RunPipeline(row.spec, row.measured);
-  CHECK(result.Replicas() == Approx(row.replicas));
+  CHECK(RunPlan({}, result, row.measured, {}).replicas == Approx(row.replicas));
   CHECK(result.active == row.active);
 }
 

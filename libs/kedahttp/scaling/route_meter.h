@@ -54,7 +54,9 @@ class RouteMeter {
   void SetPlan(const api::ScalingPlan* plan);
   /// Null without a plan.
   SourceStates* sources() { return planned_ ? &planned_->states : nullptr; }
-  [[nodiscard]] const SourceStates* sources() const { return planned_ ? &planned_->states : nullptr; }
+  [[nodiscard]] const SourceStates* sources() const {
+    return planned_ ? &planned_->states : nullptr;
+  }
   void SetIdleSince(MonoTime time) { idle_since_ = time; }
   /// A start is in progress until then, so KEDA must not begin its cooldown.
   void SetAwakeUntil(std::optional<MonoTime> time) { awake_until_ = time; }
@@ -70,7 +72,9 @@ class RouteMeter {
   [[nodiscard]] const Demand& demand() const { return demand_; }
   [[nodiscard]] const Measurements& measured() const { return measured_; }
   /// Null without a plan.
-  [[nodiscard]] const PlanResult* plan_result() const { return planned_ ? &planned_->result : nullptr; }
+  [[nodiscard]] const PlanResult* plan_result() const {
+    return planned_ ? &planned_->result : nullptr;
+  }
   /// As HealthOf.
   [[nodiscard]] std::vector<SourceHealth> Health() const;
   /// Time alone will not change it, so it needs no updates until its traffic or completeness does.

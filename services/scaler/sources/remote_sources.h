@@ -14,7 +14,8 @@ namespace kedahttp::scaler {
 /// Asks for nothing until a source is read. It outlives its sources, which copy what they need.
 class RemoteSources {
  public:
-  RemoteSources(const kube::Client& client, std::string own_namespace, const SourceOptions& options);
+  RemoteSources(const kube::Client& client, std::string own_namespace,
+                const SourceOptions& options);
   ~RemoteSources();
 
   /// For prometheus, metrics-api, external and external-push.
