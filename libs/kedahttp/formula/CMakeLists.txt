@@ -1,0 +1,1 @@
+kedahttp_library(formula PUBLIC kedahttp::base)
