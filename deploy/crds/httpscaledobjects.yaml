@@ -1,3 +1,4 @@
+# Apply this with kustomization.yaml, which adds the scaling fields.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -221,6 +222,9 @@ spec:
                     least. A request with no readiness timeout is held this long. The default
                     is 10m.
                   type: string
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s')
+                      message: must be a duration of 1s at least
             status:
               description: What the operator last saw. Routing never waits for it.
               type: object

@@ -1,3 +1,4 @@
+# Apply this with kustomization.yaml, which adds the scaling fields.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -183,6 +184,9 @@ spec:
                         The bounds of scaling. Where routes share a workload, the largest min and
                         the largest max apply.
                       type: object
+                      x-kubernetes-validations:
+                        - rule: "!has(self.min) || self.min <= (has(self.max) ? self.max : 100)"
+                          message: min must not be above max, which is 100 by default
                       properties:
                         min:
                           description: The fewest replicas. The default, 0, lets the workload sleep.
@@ -210,6 +214,9 @@ spec:
                         least. A request with no readiness timeout is held this long. The default
                         is 10m.
                       type: string
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s')
+                          message: must be a duration of 1s at least
                 timeouts:
                   description: >-
                     Limits for this route; a request that passes one gets 504. Absent means the
@@ -359,6 +366,9 @@ spec:
                           description: By default keda-session- and a hash of the route's name.
                           type: string
                           minLength: 1
+                          x-kubernetes-validations:
+                            - rule: self.matches("^[-!#$%&'*+.^_`|~A-Za-z0-9]+$")
+                              message: must be a cookie name, with no space, separator or control character
                     absoluteTimeout:
                       description: How long a session lasts; 1s at least. By default it has no limit.
                       type: string

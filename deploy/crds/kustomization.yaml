@@ -3,3 +3,8 @@ kind: Kustomization
 resources:
   - httpscaledobjects.yaml
   - interceptorroutes.yaml
+patches:
+  - target: {kind: CustomResourceDefinition}
+    path: scaling-fields.yaml
+  - target: {kind: CustomResourceDefinition, name: interceptorroutes.http.keda.sh}
+    path: under-autoscaling.yaml

@@ -1,5 +1,10 @@
 #include "kedahttp/api/field.h"
 
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "kedahttp/base/quantity.h"
 #include "kedahttp/base/text.h"
 
 namespace kedahttp::api {
@@ -25,6 +30,13 @@ std::vector<Field> Field::Items() const {
     items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()), *problem_);
   }
   return items;
+}
+
+std::vector<Field> Field::Items(size_t most) const {
+  const size_t count = value_->Items().size();
+  if (count <= most) return Items();
+  Reject(fmt::format("has {} items, and the limit is {}", count, most));
+  return {};
 }
 
 std::vector<std::pair<std::string, Field>> Field::Members() const {
@@ -77,6 +89,67 @@ bool Field::Chooses(std::string_view other, std::string_view usual) const {
     Reject(fmt::format("is {}, but must be {} or {}", Quote(text), usual, other));
   }
   return text == other;
+}
+
+std::optional<size_t> Field::IndexIn(std::initializer_list<std::string_view> names) const {
+  const std::string text = Text();
+  if (text.empty()) return std::nullopt;
+  if (const auto* found = std::ranges::find(names, text); found != names.end()) {
+    return found - names.begin();
+  }
+  const std::vector<std::string> but_last(names.begin(), names.end() - 1);
+  Reject(fmt::format("is {}, but must be {} or {}", Quote(text), Join(but_last, ", "),
+                     *(names.end() - 1)));
+  return std::nullopt;
+}
+
+std::optional<double> Field::Decimal() const {
+  const std::string text = Text();
+  if (text.empty()) return std::nullopt;
+  const char* end = text.data() + text.size();
+  double number = 0;
+  const std::from_chars_result read = std::from_chars(text.data(), end, number);
+  if (read.ec != std::errc() || read.ptr != end || !std::isfinite(number)) {
+    Reject(fmt::format("is {}, but must be a number", Quote(text)));
+  } else if (number < 0) {
+    Reject(fmt::format("is {}, but must not be negative", Quote(text)));
+  } else {
+    return number;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> Field::Quantity() const {
+  const std::string text = value_->AsDouble() ? value_->Dump() : Text();
+  if (text.empty()) return std::nullopt;
+  const absl::StatusOr<double> quantity = ParseQuantity(text);
+  if (!quantity.ok()) {
+    Reject(Message(quantity.status()));
+  } else if (*quantity < 0) {
+    Reject(fmt::format("is {}, but must not be negative", Quote(text)));
+  } else {
+    return *quantity;
+  }
+  return std::nullopt;
+}
+
+std::optional<int32_t> Field::WholeNumber(int64_t min) const {
+  const std::string text = Text();
+  if (text.empty()) return std::nullopt;
+  const std::optional<int64_t> number = ParseInt(text);
+  if (!number) {
+    Reject(fmt::format("is {}, but must be a whole number", Quote(text)));
+    return std::nullopt;
+  }
+  const Json value = *number;
+  return Field(value, path_, *problem_).Int(min);
+}
+
+std::optional<bool> Field::Flag() const {
+  const std::string text = Text();
+  const std::optional<bool> flag = ParseBool(text);
+  if (!flag && !text.empty()) Reject(fmt::format("is {}, but must be true or false", Quote(text)));
+  return flag;
 }
 
 }  // namespace kedahttp::api

@@ -1,12 +1,12 @@
 #include "kedahttp/api/parse_parts.h"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include <unordered_set>
 #include <utility>
 
 #include "kedahttp/api/host.h"
+#include "kedahttp/api/syntax.h"
 #include "kedahttp/base/text.h"
 
 namespace kedahttp::api {
@@ -16,23 +16,6 @@ constexpr size_t kMaxHostBytes = 253;
 constexpr size_t kMaxPathBytes = 4096;
 constexpr size_t kMaxBodyCharacters = 32'768;
 constexpr size_t kMaxResponseHeaderBytes = 65'536;
-
-bool IsAlphanumeric(char c) {
-  return (c >= '0' && c <= '9') || (ToLower(c) >= 'a' && ToLower(c) <= 'z');
-}
-
-bool IsMadeOf(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return IsAlphanumeric(c) || punctuation.find(c) != std::string_view::npos;
-  });
-}
-
-bool IsToken(std::string_view text) { return IsMadeOf(text, "!#$%&'*+-.^_`|~"); }
-
-bool HasControlByte(std::string_view text) {
-  return std::ranges::any_of(text,
-                             [](unsigned char c) { return (c < 32 && c != '\t') || c == 127; });
-}
 
 /// A name that goes into a DNS query or a path of the API.
 std::string ObjectName(const Field& field, std::string_view punctuation) {
@@ -92,14 +75,6 @@ std::vector<HeaderMatch> ParseHeaderMatches(const Field& field) {
   });
   matches.erase(std::unique(matches.begin(), matches.end()), matches.end());
   return matches;
-}
-
-/// The proxy decides these itself; a second opinion would break the connection's framing.
-bool IsConnectionField(std::string_view name) {
-  constexpr std::array<std::string_view, 8> kNames = {
-      "connection", "content-length", "keep-alive",        "proxy-connection",
-      "te",         "trailer",        "transfer-encoding", "upgrade"};
-  return std::ranges::any_of(kNames, [&](auto known) { return EqualsIgnoreCase(name, known); });
 }
 
 std::vector<std::pair<std::string, std::string>> ParseResponseHeaders(const Field& field) {

@@ -2,6 +2,7 @@
 
 #include "kedahttp/api/field.h"
 #include "kedahttp/api/parse_parts.h"
+#include "kedahttp/api/parse_plan.h"
 #include "kedahttp/api/route.h"
 
 namespace kedahttp::api {
@@ -149,6 +150,17 @@ RouteSpec ReadInterceptorRoute(const Field& field, std::string_view key) {
   return spec;
 }
 
+void ReadScalingPlan(const Json& spec, Route& route) {
+  const Field top(spec, "spec", route.plan_problem);
+  ScalingPlan plan =
+      ParsePlan(route.kind == RouteKind::kHttpScaledObject ? top : top["autoscaling"],
+                route.spec.scaling_metric);
+  if (!route.spec.autoscaling && (plan.HasSources() || !plan.foreign_triggers.empty())) {
+    top["scaleTargetRef"]["name"].Reject("is required with triggers, modifiers or a fallback");
+  }
+  if (route.plan_problem.ok()) route.spec.plan = std::move(plan);
+}
+
 }  // namespace
 
 Route ParseRoute(RouteKind kind, const Json& object) {
@@ -163,7 +175,9 @@ Route ParseRoute(RouteKind kind, const Json& object) {
   } else {
     route.spec = ReadInterceptorRoute(spec, route.key);
   }
-  if (!route.problem.ok()) {
+  if (route.problem.ok()) {
+    ReadScalingPlan(object["spec"], route);
+  } else {
     route.spec.rules.clear();
     route.spec.static_routes.clear();
   }

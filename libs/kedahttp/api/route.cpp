@@ -1,5 +1,6 @@
 #include "kedahttp/api/route.h"
 
+#include "kedahttp/api/parse_trigger.h"
 #include "kedahttp/base/text.h"
 
 namespace kedahttp::api {
@@ -21,6 +22,14 @@ std::string ObjectKey(std::string_view ns, std::string_view name) {
 }
 
 std::string Route::Describe() const { return fmt::format("{} {}", KindName(kind), key); }
+
+absl::Status CheckForBuiltin(const Route& route) {
+  const std::vector<Json>& foreign = route.spec.plan.foreign_triggers;
+  if (foreign.empty()) return absl::OkStatus();
+  return Invalid("spec{}.triggers: the type {} needs KEDA; mode builtin has {}",
+                 route.kind == RouteKind::kInterceptorRoute ? ".autoscaling" : "",
+                 Quote(foreign.front()["type"].StringOr("")), OwnTriggerTypes());
+}
 
 std::string WorkloadKey(std::string_view ns, const ScaleTargetRef& target) {
   const std::string version = target.ApiVersion();

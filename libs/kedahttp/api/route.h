@@ -82,6 +82,9 @@ using RoutePtr = std::shared_ptr<const Route>;
 /// Never fails: a broken object still has its metadata and status, and says why in `problem`.
 Route ParseRoute(RouteKind kind, const Json& object);
 
+/// Why mode `builtin` cannot do all that the route asks for, starting with the field.
+absl::Status CheckForBuiltin(const Route& route);
+
 /// "ns/group/Kind/name", such as "shop/apps/Deployment/web". It leaves out the version, so that two
 /// spellings of one workload share a key.
 std::string WorkloadKey(std::string_view ns, const ScaleTargetRef& target);
