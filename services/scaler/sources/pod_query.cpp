@@ -1,0 +1,158 @@
+#include "scaler/sources/pod_query.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "kedahttp/base/text.h"
+#include "kedahttp/net/http.h"
+
+namespace kedahttp::scaler {
+namespace {
+
+constexpr Duration kLongestWaitForTurn = std::chrono::minutes(1);
+
+}  // namespace
+
+PodQueries::PodQueries(const kube::Client& client, const SourceOptions& options)
+    : client_(client.WithOwnLimit(0, 0)),
+      limiter_(static_cast<double>(options.kube_qps), static_cast<double>(options.kube_burst)),
+      discovery_(client_) {}
+
+std::shared_ptr<PodQuery> PodQueries::Find(const PodQuestion& question) {
+  std::weak_ptr<PodQuery>& known = queries_[question];
+  std::shared_ptr<PodQuery> query = known.lock();
+  if (!query) known = query = std::make_shared<PodQuery>(*this, question);
+  return query;
+}
+
+PodQuery::PodQuery(PodQueries& shared, PodQuestion question)
+    : shared_(shared), question_(std::move(question)), timer_(shared.client_.loop()) {}
+
+PodQuery::~PodQuery() {
+  RefundTokens();
+  shared_.queries_.erase(question_);
+}
+
+void PodQuery::Ask(std::weak_ptr<Listener> listener) {
+  listeners_.push_back(std::move(listener));
+  if (listeners_.size() > 1) return;
+
+  tokens_ = question_.about == PodQuestion::About::kUsage ? 3 : 1;
+  Duration wait{};
+  for (int i = 0; i < tokens_; ++i) wait = shared_.limiter_.Reserve(MonoClock::now());
+  if (wait <= kLongestWaitForTurn) return timer_.After(wait, [this] { Begin(); });
+  RefundTokens();
+  timer_.After(Duration(), [this] {
+    Finish(Error(absl::StatusCode::kResourceExhausted,
+                 "its turn to ask the Kubernetes API is over {} away: raise "
+                 "KEDA_HTTP_TRIGGER_KUBE_QPS, or pollingInterval",
+                 FormatDuration(kLongestWaitForTurn)));
+  });
+}
+
+void PodQuery::Begin() {
+  timer_.After(question_.timeout, [this] {
+    Finish(Error(absl::StatusCode::kDeadlineExceeded, "no answer from {} within {}", awaited_,
+                 FormatDuration(question_.timeout)));
+  });
+  if (question_.about == PodQuestion::About::kPods) return ListPods(question_.selector);
+  awaited_ = "the discovery of " + Quote(question_.api_version);
+  call_ = shared_.discovery_.Find(question_.api_version, question_.kind,
+                                  [this](const absl::StatusOr<kube::KindInfo>& kind) {
+                                    if (!kind.ok()) return Finish(kind.status());
+                                    ReadScale(*kind);
+                                  });
+}
+
+void PodQuery::ReadScale(const kube::KindInfo& kind) {
+  if (!kind.scalable || !kind.namespaced) {
+    return Finish(Invalid("the kind {} has no /scale in a namespace", Quote(question_.kind)));
+  }
+  // Not from the cache: an old zero would read as idle.
+  Get(kind.resource.Path(question_.ns, question_.name, "scale"),
+      [this, resource = kind.resource](const absl::StatusOr<Json>& scale) {
+        if (!scale.ok())
+          return Fail(fmt::format("get {}/scale", resource.ToString()), scale.status());
+        snapshot_.replicas = static_cast<int32_t>(
+            std::clamp<int64_t>((*scale)["spec"]["replicas"].AsInt().value_or(0), 0,
+                                std::numeric_limits<int32_t>::max()));
+        if (question_.about == PodQuestion::About::kScale || snapshot_.replicas == 0) {
+          return Finish(std::move(snapshot_));
+        }
+        const std::string selector((*scale)["status"]["selector"].StringOr(""));
+        if (!selector.empty()) return ListPods(selector);
+        Finish(Invalid("the /scale of {} {} has no selector, so its pods are unknown",
+                       Quote(question_.kind), Quote(question_.name)));
+      });
+}
+
+void PodQuery::ListPods(const std::string& selector) {
+  // From the API server's cache, as a controller's informer has them.
+  const net::Query query = {{"labelSelector", selector},
+                            {"fieldSelector", "status.phase!=Succeeded,status.phase!=Failed"},
+                            {"resourceVersion", "0"}};
+  Get(kube::Resource{"v1", "pods"}.Path(question_.ns) + net::FormatQuery(query),
+      [this, selector](absl::StatusOr<Json> pods) {
+        if (!pods.ok()) return Fail("list pods", pods.status());
+        snapshot_.pods = *std::move(pods);
+        if (question_.about == PodQuestion::About::kUsage &&
+            std::ranges::any_of(snapshot_.pods["items"].Items(), IsRunningPod)) {
+          return ListMetrics(selector);
+        }
+        Finish(std::move(snapshot_));
+      });
+}
+
+void PodQuery::ListMetrics(const std::string& selector) {
+  Get(kube::Resource{"metrics.k8s.io/v1beta1", "pods"}.Path(question_.ns) +
+          net::FormatQuery({{"labelSelector", selector}}),
+      [this](absl::StatusOr<Json> metrics) {
+        if (absl::IsNotFound(metrics.status()) || absl::IsUnavailable(metrics.status())) {
+          return Finish(WithContext(
+              "metrics.k8s.io is not served; it needs a running metrics-server", metrics.status()));
+        }
+        if (!metrics.ok()) return Fail("list pods.metrics.k8s.io", metrics.status());
+        snapshot_.metrics = *std::move(metrics);
+        Finish(std::move(snapshot_));
+      });
+}
+
+void PodQuery::Get(std::string path, Step next) {
+  --tokens_;
+  awaited_ = Quote(std::string_view(path).substr(0, path.find('?')));
+  // The next poll is the retry, and `timer_` ends the wait first.
+  call_ = shared_.client_.Send(
+      {.path = std::move(path), .timeout = 2 * question_.timeout, .max_retries = 0},
+      std::move(next));
+}
+
+void PodQuery::Fail(std::string_view action, const absl::Status& failure) {
+  if (!absl::IsPermissionDenied(failure)) return Finish(WithContext(action, failure));
+  Finish(
+      Error(absl::StatusCode::kPermissionDenied,
+            "the scaler lacks the right to {} in namespace {}; deploy/components/triggers gives it",
+            action, Quote(question_.ns)));
+}
+
+void PodQuery::Finish(const absl::StatusOr<PodSnapshot>& result) {
+  // A listener may drop this query, or ask it again.
+  const std::shared_ptr<PodQuery> self = shared_from_this();
+  timer_.Cancel();
+  call_.Cancel();
+  RefundTokens();
+  snapshot_ = {};
+  for (const std::weak_ptr<Listener>& weak : std::exchange(listeners_, {})) {
+    if (const std::shared_ptr<Listener> listener = weak.lock()) (*listener)(result);
+  }
+}
+
+void PodQuery::RefundTokens() {
+  for (; tokens_ > 0; --tokens_) shared_.limiter_.Refund();
+}
+
+}  // namespace kedahttp::scaler
