@@ -1,3 +1,3 @@
 kedahttp_library(scaler_sources
   PUBLIC kedahttp::scaling kedahttp::watch
-  PRIVATE kedahttp::proto)
+  PRIVATE kedahttp::proto kedahttp::schedule)

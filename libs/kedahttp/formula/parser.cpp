@@ -1,0 +1,405 @@
+// Builds the tree by precedence climbing, and resolves names on the way.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "kedahttp/base/text.h"
+#include "kedahttp/formula/lexer.h"
+#include "kedahttp/formula/syntax.h"
+
+namespace kedahttp::formula {
+namespace {
+
+struct Operator {
+  std::string_view name;
+  Op op;
+  int precedence;
+};
+
+constexpr int kComparison = 3;
+constexpr auto kInfixes = std::to_array<Operator>({
+    {"or", Op::kOr, 1},
+    {"||", Op::kOr, 1},
+    {"and", Op::kAnd, 2},
+    {"&&", Op::kAnd, 2},
+    {"==", Op::kEqual, kComparison},
+    {"!=", Op::kNotEqual, kComparison},
+    {"<", Op::kLess, kComparison},
+    {"<=", Op::kLessOrEqual, kComparison},
+    {">", Op::kGreater, kComparison},
+    {">=", Op::kGreaterOrEqual, kComparison},
+    {"in", Op::kIn, kComparison},
+    {"not", Op::kNotIn, kComparison},
+    {"..", Op::kRange, 4},
+    {"+", Op::kAdd, 5},
+    {"-", Op::kSubtract, 5},
+    {"*", Op::kMultiply, 7},
+    {"/", Op::kDivide, 7},
+    {"%", Op::kModulo, 7},
+    {"**", Op::kPower, 9},
+    {"^", Op::kPower, 9},
+    {"??", Op::kCoalesce, 10},
+});
+constexpr auto kPrefixes = std::to_array<Operator>({
+    {"not", Op::kNot, 6},
+    {"!", Op::kNot, 6},
+    {"-", Op::kNegate, 8},
+    {"+", Op::kPositive, 8},
+});
+
+struct Function {
+  std::string_view name;
+  Op op;
+  size_t least = 1;
+  size_t most = 1;
+};
+
+constexpr size_t kUnlimited = std::numeric_limits<size_t>::max();
+constexpr auto kFunctions = std::to_array<Function>({
+    {"abs", Op::kAbs},
+    {"all", Op::kAll, 2, 2},
+    {"any", Op::kAny, 2, 2},
+    {"ceil", Op::kCeil},
+    {"count", Op::kCount, 1, 2},
+    {"filter", Op::kFilter, 2, 2},
+    {"first", Op::kFirst},
+    {"float", Op::kToFloat},
+    {"floor", Op::kFloor},
+    {"int", Op::kToInteger},
+    {"last", Op::kLast},
+    {"len", Op::kLen},
+    {"map", Op::kMap, 2, 2},
+    {"max", Op::kMax, 1, kUnlimited},
+    {"mean", Op::kMean, 1, kUnlimited},
+    {"median", Op::kMedian, 1, kUnlimited},
+    {"min", Op::kMin, 1, kUnlimited},
+    {"none", Op::kNone, 2, 2},
+    {"one", Op::kOne, 2, 2},
+    {"reduce", Op::kReduce, 2, 3},
+    {"round", Op::kRound},
+    {"sort", Op::kSort},
+    {"sum", Op::kSum, 1, 2},
+});
+
+constexpr auto kKeywords = std::to_array<std::string_view>(
+    {"and", "or", "not", "in", "let", "if", "else", "true", "false", "nil", "$env"});
+
+template <typename Table>
+const typename Table::value_type* Named(const Table& table, std::string_view name) {
+  for (const auto& entry : table) {
+    if (entry.name == name) return &entry;
+  }
+  return nullptr;
+}
+
+bool IsRelation(const Operator* infix) {
+  return infix != nullptr && infix->op >= Op::kLess && infix->op <= Op::kGreaterOrEqual;
+}
+
+bool IsName(const Token& token) {
+  return token.kind == Token::Kind::kWord && !token.span.starts_with('#') &&
+         std::ranges::find(kKeywords, token.span) == kKeywords.end();
+}
+
+std::string Arity(const Function& function) {
+  if (function.most == kUnlimited) return "at least 1 argument";
+  if (function.most == 1) return "1 argument";
+  if (function.least == function.most) return fmt::format("{} arguments", function.most);
+  return fmt::format("{} or {} arguments", function.least, function.most);
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, std::vector<Token> tokens, const std::vector<std::string>& names,
+         Formula::OtherNames others)
+      : text_(text), tokens_(std::move(tokens)), names_(names), others_(others) {}
+
+  absl::StatusOr<Tree> Whole() {
+    KEDAHTTP_ASSIGN_OR_RETURN(Node root, Expression());
+    if (Peek().kind != Token::Kind::kEnd) return Expected("an operator");
+    return Tree{.text = text_, .root = std::move(root), .slots = slots_};
+  }
+
+ private:
+  struct Local {
+    std::string_view name;
+    size_t slot;
+  };
+
+  [[nodiscard]] const Token& Peek() const { return tokens_[next_]; }
+  [[nodiscard]] bool At(std::string_view spelling) const { return Peek().span == spelling; }
+  const Token& Take() { return Peek().kind == Token::Kind::kEnd ? Peek() : tokens_[next_++]; }
+  bool Accept(std::string_view spelling) {
+    if (!At(spelling)) return false;
+    Take();
+    return true;
+  }
+  absl::Status Expect(std::string_view spelling) {
+    return Accept(spelling) ? absl::OkStatus() : Expected(Quote(spelling));
+  }
+
+  [[nodiscard]] absl::Status Fail(Span span, std::string_view cause) const {
+    return ErrorAt(text_, span, cause);
+  }
+  [[nodiscard]] absl::Status Expected(std::string_view what) const {
+    const Span found = Peek().span;
+    return Fail(found, fmt::format("expected {}, found {}", what,
+                                   found.empty() ? "the end" : Quote(found)));
+  }
+  [[nodiscard]] absl::Status TooDeep(Span span) const {
+    return Fail(span, fmt::format("nested or chained more than {} deep", kMaxDepth));
+  }
+
+  absl::Status Adopt(Node& parent, absl::StatusOr<Node> operand) const {
+    if (!operand.ok()) return operand.status();
+    if (operand->height >= kMaxDepth) return TooDeep(parent.span);
+    parent.height = std::max(parent.height, operand->height + 1);
+    parent.operands.push_back(*std::move(operand));
+    return absl::OkStatus();
+  }
+
+  /// Every recursion passes through here.
+  absl::StatusOr<Node> Expression(int precedence = 0) {
+    if (depth_ > kMaxDepth) return TooDeep(Peek().span);
+    ++depth_;
+    absl::StatusOr<Node> node = precedence == 0 ? Loosest() : Operation(precedence);
+    --depth_;
+    return node;
+  }
+
+  absl::StatusOr<Node> Enclosed(std::string_view open, std::string_view close) {
+    KEDAHTTP_RETURN_IF_ERROR(Expect(open));
+    KEDAHTTP_ASSIGN_OR_RETURN(Node node, Expression());
+    KEDAHTTP_RETURN_IF_ERROR(Expect(close));
+    return node;
+  }
+
+  absl::StatusOr<Node> Loosest() {
+    if (At("let")) return Let();
+    if (At("if")) return If();
+    absl::StatusOr<Node> condition = Operation(0);
+    if (!condition.ok() || !At("?")) return condition;
+    Node node{.op = Op::kIf, .span = Take().span};
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, std::move(condition)));
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression()));
+    KEDAHTTP_RETURN_IF_ERROR(Expect(":"));
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression()));
+    return node;
+  }
+
+  absl::StatusOr<Node> If() {
+    Node node{.op = Op::kIf, .span = Take().span};
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression()));
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Enclosed("{", "}")));
+    KEDAHTTP_RETURN_IF_ERROR(Expect("else"));
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, At("if") ? Expression() : Enclosed("{", "}")));
+    return node;
+  }
+
+  absl::StatusOr<Node> Let() {
+    Node node{.op = Op::kLet, .span = Take().span, .slot = slots_++};
+    if (!IsName(Peek())) return Expected("a name");
+    const Span name = Take().span;
+    if (Named(kFunctions, name) != nullptr) return Fail(name, Quote(name) + " names a function");
+    if (IsKnown(name) || Named(locals_, name) != nullptr) {
+      return Fail(name, Quote(name) + " already has a value");
+    }
+    KEDAHTTP_RETURN_IF_ERROR(Expect("="));
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression()));
+    KEDAHTTP_RETURN_IF_ERROR(Expect(";"));
+    locals_.push_back({name, node.slot});
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression()));
+    locals_.pop_back();
+    return node;
+  }
+
+  absl::StatusOr<Node> Operation(int precedence) {
+    absl::StatusOr<Node> left = Operand();
+    bool after_coalesce = false;
+    while (left.ok()) {
+      if (precedence == 0 && Accept("|")) {
+        if (!IsName(Peek())) return Expected("a function");
+        left = Call(Take().span, &*left);
+        after_coalesce = false;
+        continue;
+      }
+      const Operator* infix = Named(kInfixes, Peek().span);
+      if (infix == nullptr || infix->precedence < precedence) break;
+      if (after_coalesce && infix->op != Op::kCoalesce) {
+        return Fail(Peek().span, Quote(infix->name) + " cannot follow \"??\" without parentheses");
+      }
+      after_coalesce = infix->op == Op::kCoalesce;
+      left = IsRelation(infix) ? Order(*std::move(left)) : Infix(*infix, *std::move(left));
+    }
+    return left;
+  }
+
+  absl::StatusOr<Node> Infix(const Operator& infix, Node left) {
+    Node node{.op = infix.op, .span = Take().span};
+    if (infix.op == Op::kNotIn) {
+      node.span = Peek().span;
+      KEDAHTTP_RETURN_IF_ERROR(Expect("in"));
+    }
+    const int tighter = infix.op == Op::kPower ? 0 : 1;
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, std::move(left)));
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression(infix.precedence + tighter)));
+    return node;
+  }
+
+  absl::StatusOr<Node> Order(Node first) {
+    Node node{.op = Op::kOrder, .span = Peek().span};
+    KEDAHTTP_RETURN_IF_ERROR(Adopt(node, std::move(first)));
+    for (const Operator* infix = Named(kInfixes, Peek().span); IsRelation(infix);
+         infix = Named(kInfixes, Peek().span)) {
+      if (node.relations.size() == kMaxDepth) return TooDeep(Peek().span);
+      node.relations.push_back({infix->op, Take().span});
+      KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression(kComparison + 1)));
+    }
+    return node;
+  }
+
+  absl::StatusOr<Node> Operand() {
+    if (const Operator* prefix = Named(kPrefixes, Peek().span)) {
+      Node node{.op = prefix->op, .span = Take().span};
+      KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression(prefix->precedence)));
+      return node;
+    }
+    absl::StatusOr<Node> value = Primary();
+    while (value.ok() && At("[")) {
+      Node node{.op = Op::kIndex, .span = Peek().span};
+      KEDAHTTP_RETURN_IF_ERROR(Adopt(node, std::move(value)));
+      KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Enclosed("[", "]")));
+      value = std::move(node);
+    }
+    return value;
+  }
+
+  absl::StatusOr<Node> Primary() {
+    const Token& token = Peek();
+    const Span span = token.span;
+    if (At("(")) return Enclosed("(", ")");
+    if (At("[")) return ListLiteral();
+    if (Accept("$env")) return Environment();
+    if (Accept("nil")) return Node{.op = Op::kNil, .span = span};
+    if (Accept("true")) return Node{.op = Op::kBoolean, .span = span, .integer = 1};
+    if (Accept("false")) return Node{.op = Op::kBoolean, .span = span};
+    if (token.kind == Token::Kind::kInteger) {
+      return Node{.op = Op::kInteger, .span = Take().span, .integer = token.integer};
+    }
+    if (token.kind == Token::Kind::kFloat) {
+      return Node{.op = Op::kFloat, .span = Take().span, .real = token.real};
+    }
+    if (token.kind == Token::Kind::kString) return Fail(span, "a string can stand only in $env[]");
+    if (!IsName(token) && !span.starts_with('#')) return Expected("a value");
+    Take();
+    return At("(") ? Call(span, nullptr) : Name(span);
+  }
+
+  absl::StatusOr<Node> ListLiteral() {
+    Node node{.op = Op::kList, .span = Take().span};
+    while (!Accept("]")) {
+      KEDAHTTP_RETURN_IF_ERROR(Adopt(node, Expression()));
+      if (!At("]") && !Accept(",")) return Expected(R"("," or "]")");
+    }
+    if (node.operands.size() > kMaxItems) {
+      return Fail(node.span, fmt::format("a list may have {} items at most", kMaxItems));
+    }
+    return node;
+  }
+
+  absl::StatusOr<Node> Environment() {
+    if (Accept(".")) {
+      if (Peek().kind != Token::Kind::kWord) return Expected("a name");
+      return Outer(Take().span);
+    }
+    KEDAHTTP_RETURN_IF_ERROR(Expect("["));
+    if (Peek().kind != Token::Kind::kString) return Expected("a name in quotes");
+    const Span quoted = Take().span;
+    KEDAHTTP_RETURN_IF_ERROR(Expect("]"));
+    return Outer(quoted.substr(1, quoted.size() - 2));
+  }
+
+  [[nodiscard]] bool IsKnown(std::string_view name) const {
+    return std::ranges::find(names_, name) != names_.end();
+  }
+
+  [[nodiscard]] absl::StatusOr<Node> Name(Span name) const {
+    for (size_t i = locals_.size(); i-- > 0;) {
+      if (locals_[i].name != name) continue;
+      return Node{.op = Op::kLocal, .span = name, .slot = locals_[i].slot};
+    }
+    if (name.starts_with('#')) {
+      return Fail(name, Quote(name) +
+                            " has no value here: a predicate has # and #index, and that "
+                            "of reduce #acc too");
+    }
+    return Outer(name);
+  }
+
+  [[nodiscard]] absl::StatusOr<Node> Outer(Span name) const {
+    if (others_ == Formula::OtherNames::kRefused && !IsKnown(name)) {
+      return Fail(name, UnknownName(name, names_));
+    }
+    return Node{.op = Op::kVariable, .span = name};
+  }
+
+  [[nodiscard]] absl::Status UnknownFunction(Span name) const {
+    std::vector<std::string> known;
+    known.reserve(kFunctions.size());
+    for (const Function& function : kFunctions) known.emplace_back(function.name);
+    return Fail(name, fmt::format("unknown function {}; the known ones are: {}", Quote(name),
+                                  Join(known, ", ")));
+  }
+
+  absl::StatusOr<Node> Call(Span name, Node* piped) {
+    const Function* function = Named(kFunctions, name);
+    if (function == nullptr) return UnknownFunction(name);
+    Node node{.op = function->op, .span = name, .slot = slots_};
+    if (Iterates(node.op)) slots_ += kPredicateSlots;
+    if (piped != nullptr) KEDAHTTP_RETURN_IF_ERROR(Adopt(node, std::move(*piped)));
+    KEDAHTTP_RETURN_IF_ERROR(Expect("("));
+    while (!Accept(")")) {
+      const bool is_predicate = Iterates(node.op) && node.operands.size() == 1;
+      KEDAHTTP_RETURN_IF_ERROR(Adopt(node, is_predicate ? Predicate(node) : Expression()));
+      if (!At(")") && !Accept(",")) return Expected("\",\" or \")\"");
+    }
+    if (node.operands.size() < function->least || node.operands.size() > function->most) {
+      return Fail(name, fmt::format("{} takes {}, not {}", Quote(name), Arity(*function),
+                                    node.operands.size()));
+    }
+    if (Iterates(node.op) && node.operands.size() == 1) {
+      node.operands.push_back({.op = Op::kLocal, .span = name, .slot = node.slot + kItemSlot});
+    }
+    return node;
+  }
+
+  absl::StatusOr<Node> Predicate(const Node& call) {
+    const size_t outer = locals_.size();
+    locals_.push_back({"#", call.slot + kItemSlot});
+    locals_.push_back({"#index", call.slot + kIndexSlot});
+    if (call.op == Op::kReduce) locals_.push_back({"#acc", call.slot + kAccumulatorSlot});
+    absl::StatusOr<Node> body = At("{") ? Enclosed("{", "}") : Expression();
+    locals_.resize(outer);
+    return body;
+  }
+
+  std::string_view text_;
+  std::vector<Token> tokens_;
+  const std::vector<std::string>& names_;
+  Formula::OtherNames others_;
+  std::vector<Local> locals_;
+  size_t next_ = 0;
+  size_t slots_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Tree> Parse(std::string_view text, const std::vector<std::string>& names,
+                           Formula::OtherNames others) {
+  KEDAHTTP_ASSIGN_OR_RETURN(std::vector<Token> tokens, Tokenize(text));
+  return Parser(text, std::move(tokens), names, others).Whole();
+}
+
+}  // namespace kedahttp::formula

@@ -1,0 +1,1 @@
+kedahttp_library(schedule PUBLIC kedahttp::base absl::time)

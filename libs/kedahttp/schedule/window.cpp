@@ -1,0 +1,76 @@
+#include "kedahttp/schedule/window.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "kedahttp/base/text.h"
+
+namespace kedahttp::schedule {
+namespace {
+
+constexpr size_t kMaxZoneLength = 64;
+
+/// Abseil would also take a path, and "localtime".
+bool LooksLikeZone(std::string_view name) {
+  const auto is_allowed = [](char c) {
+    return (ToLower(c) >= 'a' && ToLower(c) <= 'z') || (c >= '0' && c <= '9') || c == '_' ||
+           c == '-' || c == '+';
+  };
+  return name.size() <= kMaxZoneLength &&
+         std::ranges::all_of(Split(name, '/'), [&is_allowed](std::string_view part) {
+           return !part.empty() && part[0] >= 'A' && part[0] <= 'Z' &&
+                  std::ranges::all_of(part, is_allowed);
+         });
+}
+
+/// Where Abseil looks.
+std::string ZoneFolder() {
+  const char* folder = std::getenv("TZDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  return folder != nullptr && *folder != '\0' ? folder : "/usr/share/zoneinfo";
+}
+
+bool IsFile(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+absl::StatusOr<absl::TimeZone> LoadZone(std::string_view name) {
+  if (name == "UTC") return absl::UTCTimeZone();
+  if (!LooksLikeZone(name)) {
+    return Invalid("{} is not an IANA name such as Europe/Berlin", Quote(name));
+  }
+  // Abseil remembers every name for ever, so it must not hear of those that do not exist.
+  const std::string folder = ZoneFolder();
+  absl::TimeZone zone;
+  if (IsFile(fmt::format("{}/{}", folder, name)) && absl::LoadTimeZone(std::string(name), &zone)) {
+    return zone;
+  }
+  if (!IsFile(folder + "/Etc/UTC")) {
+    return Invalid("cannot look up {}: {} has no time zones (package tzdata)", Quote(name), folder);
+  }
+  return Invalid("{} is not a known time zone", Quote(name));
+}
+
+}  // namespace
+
+absl::StatusOr<Window> Window::Parse(std::string_view time_zone, std::string_view start,
+                                     std::string_view end) {
+  const absl::StatusOr<absl::TimeZone> zone = LoadZone(time_zone);
+  if (!zone.ok()) return WithContext("timezone", zone.status());
+  const absl::StatusOr<Cron> opens = Cron::Parse(start);
+  if (!opens.ok()) return WithContext("start", opens.status());
+  const absl::StatusOr<Cron> closes = Cron::Parse(end);
+  if (!closes.ok()) return WithContext("end", closes.status());
+  if (*opens == *closes) return Invalid("end: it must differ from start");
+  return Window(*zone, *opens, *closes);
+}
+
+bool Window::Contains(WallTime time) const {
+  const absl::CivilMinute now = absl::ToCivilMinute(absl::FromChrono(time), zone_);
+  return start_.After(now) >= end_.After(now);
+}
+
+}  // namespace kedahttp::schedule
