@@ -1,1 +1,1 @@
-kedahttp_library(api PUBLIC kedahttp::base kedahttp::formula)
+kedahttp_library(api PUBLIC kedahttp::base kedahttp::formula PRIVATE kedahttp::schedule)

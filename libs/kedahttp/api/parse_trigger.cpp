@@ -7,6 +7,7 @@
 
 #include "kedahttp/api/syntax.h"
 #include "kedahttp/base/text.h"
+#include "kedahttp/schedule/window.h"
 
 namespace kedahttp::api {
 namespace {
@@ -185,6 +186,10 @@ void ReadCronTrigger(const TriggerFields& fields, Trigger& trigger) {
                    .end = metadata["end"].Required().Text(),
                    .replicas = metadata["desiredReplicas"].Required().WholeNumber(1).value_or(1)};
   if (cron.start == cron.end) metadata["end"].Reject("must differ from start");
+  if (const auto window = schedule::Window::Parse(cron.time_zone, cron.start, cron.end);
+      !window.ok()) {
+    metadata.Reject(Message(window.status()));
+  }
   trigger.source = std::move(cron);
 }
 
