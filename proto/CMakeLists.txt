@@ -32,6 +32,7 @@ endfunction()
 set(sources)
 kedahttp_generate(externalscaler/externalscaler SERVICE)
 kedahttp_generate(kedahttp/v1/scaler SERVICE)
+kedahttp_generate(kedahttp/v1/calculator)
 kedahttp_generate(grpc/health/v1/health)
 
 add_library(kedahttp_proto STATIC ${sources})

@@ -27,6 +27,28 @@ subjects:
   - kind: ServiceAccount
     name: keda-add-ons-http-scaler
 ---
+# To know kedahttp's own addresses, which no trigger or calculator may name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: keda-add-ons-http-scaler
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: keda-add-ons-http-scaler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: keda-add-ons-http-scaler
+subjects:
+  - kind: ServiceAccount
+    name: keda-add-ons-http-scaler
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,6 +1,7 @@
 #include "scaler/options.h"
 
 #include "kedahttp/kube/config.h"
+#include "scaler/sources/remote/hosts.h"
 
 namespace kedahttp::scaler {
 
@@ -28,6 +29,22 @@ void Options::Declare(Settings& settings) {
   settings.AddInt("KEDA_HTTP_SCALER_STREAM_INTERVAL_MS", stream_interval_ms, 1, 3'600'000,
                   "How often a StreamIsActive of an active route is checked for a repeat that is "
                   "due. An activation is sent at once.");
+  settings
+      .AddText("KEDA_HTTP_CREDENTIALS_DIR", sources.credentials_dir,
+               "Has a folder for each namespace, with the folders that its routes may name in "
+               "`credentialsDir` and `certDir`.")
+      .DefaultText("none");
+  settings
+      .AddCustom(
+          "KEDA_HTTP_TRIGGER_ALLOWED_HOSTS",
+          [this](std::string_view text) {
+            const auto patterns = ParseHostPatterns(text);
+            if (patterns) sources.allowed_hosts = *patterns;
+            return patterns.has_value();
+          },
+          "names, addresses or *.suffix, without ports and separated by commas",
+          "The only hosts that triggers and calculators may name.")
+      .DefaultText("any");
   settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
   settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
   settings.AddInt("KEDA_HTTP_TRIGGER_KUBE_QPS", sources.kube_qps, 0, 100'000,

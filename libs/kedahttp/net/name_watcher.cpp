@@ -14,13 +14,15 @@
 namespace kedahttp::net {
 
 Resolution LookUpName(const std::string& name) {
-  constexpr size_t kMaxAddresses = 32;
   if (in_addr ignored{}; inet_pton(AF_INET, name.c_str(), &ignored) == 1) return std::vector{name};
+  return SearchName(name.ends_with('.') ? name : name + '.');
+}
 
-  const std::string whole = name.ends_with('.') ? name : name + '.';
+Resolution SearchName(const std::string& name) {
+  constexpr size_t kMaxAddresses = 32;
   const addrinfo hints{.ai_flags = AI_ADDRCONFIG, .ai_socktype = SOCK_STREAM};
   addrinfo* list = nullptr;
-  if (const int error = getaddrinfo(whole.c_str(), nullptr, &hints, &list); error != 0) {
+  if (const int error = getaddrinfo(name.c_str(), nullptr, &hints, &list); error != 0) {
     const bool none = error == EAI_NONAME || error == EAI_NODATA;
     return Error(none ? absl::StatusCode::kNotFound : absl::StatusCode::kUnavailable, "{}",
                  gai_strerror(error));

@@ -24,6 +24,8 @@ using Resolution = absl::StatusOr<std::vector<std::string>>;
 
 /// Blocks. `name` is an address or a whole name: no search domain is tried. Gives 32 at most.
 Resolution LookUpName(const std::string& name);
+/// The same with the search domains, which in a pod complete "service.namespace".
+Resolution SearchName(const std::string& name);
 
 struct NameWatcherOptions {
   /// From one answer to the next look-up.

@@ -1,3 +1,5 @@
+add_subdirectory(remote)
+
 kedahttp_library(scaler_sources
   PUBLIC kedahttp::scaling kedahttp::watch
-  PRIVATE kedahttp::proto kedahttp::schedule)
+  PRIVATE kedahttp::scaler_remote kedahttp::schedule)

@@ -1,0 +1,221 @@
+#include "scaler/sources/remote/grpc_sources.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "externalscaler/externalscaler.pb.h"
+#include "kedahttp/base/log.h"
+#include "kedahttp/kube/rate_limiter.h"
+#include "kedahttp/v1/calculator.pb.h"
+#include "scaler/sources/remote/grpc_replies.h"
+
+namespace kedahttp::scaler {
+namespace {
+
+/// The calls to one server that share a timeout, one after the other.
+class GrpcConversation {
+ public:
+  GrpcConversation(Peers& peers, GrpcChannels& channels, const PeerOptions& options, bool tls,
+                   Duration timeout)
+      : peer_(peers, options), client_(channels, options.ns), tls_(tls), timeout_(timeout) {}
+
+  /// `on_failure` ends it, at whatever step.
+  void Begin(std::function<void()> on_ready, Peer::OnFailure on_failure) {
+    on_failure_ = std::move(on_failure);
+    peer_.Begin(
+        timeout_,
+        [this, on_ready = std::move(on_ready)](const Contact& contact) {
+          const absl::Status usable = client_.Use(contact, tls_);
+          usable.ok() ? on_ready() : Fail(usable);
+        },
+        [this](const absl::Status& failure) { Fail(failure); });
+  }
+
+  template <typename Reply, typename OnReply>
+  void Ask(const std::string& method, const google::protobuf::MessageLite& request,
+           absl::StatusOr<Reply> (*read)(const std::string&), OnReply on_reply) {
+    call_ = client_.Unary(method, request.SerializeAsString(),
+                          [this, read, on_reply](const absl::StatusOr<std::string>& bytes) {
+                            absl::StatusOr<Reply> reply =
+                                bytes.ok() ? read(*bytes) : bytes.status();
+                            reply.ok() ? on_reply(*std::move(reply)) : Fail(reply.status());
+                          });
+  }
+
+  /// Has no timeout. Even a clean end goes to `on_failure`.
+  void Listen(const std::string& method, const google::protobuf::MessageLite& request,
+              std::function<void(const std::string&)> on_message) {
+    peer_.LiftTimeout();
+    call_ = client_.Stream(method, request.SerializeAsString(), std::move(on_message),
+                           [this](const absl::Status& status) { Fail(status); });
+  }
+
+  void End(const absl::Status& outcome = absl::OkStatus()) {
+    call_.Cancel();
+    peer_.End(outcome);
+    client_.Note(outcome);
+  }
+
+ private:
+  void Fail(const absl::Status& failure) {
+    End(failure);
+    std::exchange(on_failure_, nullptr)(failure);
+  }
+
+  Peer peer_;
+  GrpcClient client_;
+  const bool tls_;
+  const Duration timeout_;
+  net::Call call_;
+  Peer::OnFailure on_failure_;
+};
+
+std::string ExternalMethod(std::string_view name) {
+  return fmt::format("/externalscaler.ExternalScaler/{}", name);
+}
+
+class ExternalSource final : public Source {
+ public:
+  ExternalSource(Peers& peers, GrpcChannels& channels, const PeerOptions& options,
+                 const std::string& route_name, const api::Trigger& trigger)
+      : spec_(std::get<api::ExternalTrigger>(trigger.source)),
+        poll_(peers, channels, options, spec_.tls, trigger.timeout),
+        push_(peers, channels, options, spec_.tls, trigger.timeout),
+        reopen_(peers.loop()) {
+    ref_.set_namespace_(options.ns);
+    ref_.set_name(route_name);
+    ref_.mutable_scalermetadata()->insert(trigger.metadata.begin(), trigger.metadata.end());
+  }
+
+  void Read(Callback on_done) override {
+    on_done_ = std::move(on_done);
+    poll_.Begin([this] { AskSpecs(); }, [this](const absl::Status& failure) { Finish(failure); });
+  }
+
+ private:
+  void AskSpecs() {
+    poll_.Ask(ExternalMethod("GetMetricSpec"), ref_, ReadMetricSpecs,
+              [this](std::vector<scaling::NamedValue> specs) {
+                specs_ = std::move(specs);
+                AskValue(0);
+              });
+  }
+
+  // Of several metrics the one that asks for the most replicas counts, as in the HPA.
+  void AskValue(size_t index) {
+    externalscaler::GetMetricsRequest request;
+    *request.mutable_scaledobjectref() = ref_;
+    request.set_metricname(specs_[index].name);
+    poll_.Ask(ExternalMethod("GetMetrics"), request, ReadMetricValues, [this, index](double value) {
+      const double target = specs_[index].value;
+      if (index == 0 || value / target > sample_.value / *sample_.target) {
+        sample_ = {.value = value, .target = target};
+      }
+      index + 1 < specs_.size() ? AskValue(index + 1) : AskActivity();
+    });
+  }
+
+  void AskActivity() {
+    poll_.Ask(ExternalMethod("IsActive"), ref_, ReadIsActive, [this](bool active) {
+      sample_.active = active;
+      poll_.End();
+      Finish(sample_);
+    });
+  }
+
+  // A poll is the stream's health check: a connection that has gone silent would never end it.
+  void Finish(absl::StatusOr<scaling::Sample> result) {
+    if (spec_.pushes && result.ok() && !listening_) OpenStream();
+    if (listening_ && IsOutOfReach(result.status())) {
+      push_.End(result.status());
+      OnStreamEnd(result.status());
+    }
+    std::exchange(on_done_, nullptr)(std::move(result));
+  }
+
+  void OpenStream() {
+    listening_ = true;
+    reopen_.Cancel();
+    const auto on_message = [this](const std::string& message) {
+      backoff_.Reset();
+      if (ReadIsActive(message).value_or(false) && on_active) on_active();
+    };
+    push_.Begin(
+        [this, on_message] { push_.Listen(ExternalMethod("StreamIsActive"), ref_, on_message); },
+        [this](const absl::Status& status) { OnStreamEnd(status); });
+  }
+
+  void OnStreamEnd(const absl::Status& status) {
+    LogDebug("{}/{}: the stream from {} ended: {}", ref_.namespace_(), ref_.name(),
+             Quote(spec_.address), Message(status));
+    listening_ = false;
+    reopen_.After(backoff_.Next(), [this] { OpenStream(); });
+  }
+
+  const api::ExternalTrigger spec_;
+  GrpcConversation poll_;
+  GrpcConversation push_;
+  bool listening_ = false;
+  kube::Backoff backoff_{std::chrono::seconds(1), std::chrono::seconds(30)};
+  net::Timer reopen_;
+  externalscaler::ScaledObjectRef ref_;
+  std::vector<scaling::NamedValue> specs_;
+  scaling::Sample sample_;
+  Callback on_done_;
+};
+
+class GrpcCalculator final : public Calculator {
+ public:
+  GrpcCalculator(Peers& peers, GrpcChannels& channels, const api::Route& route,
+                 const api::Calculator& spec)
+      : conversation_(peers, channels,
+                      {route.ns, net::HostPort::Parse(spec.address), spec.cert_dir},
+                      !spec.cert_dir.empty(), spec.timeout) {
+    request_.set_namespace_(route.ns);
+    request_.set_name(route.name);
+  }
+
+  void Calculate(const Values& input, Callback on_done) override {
+    request_.clear_values();
+    for (const scaling::NamedValue& item : input) {
+      v1::NamedValue* value = request_.add_values();
+      value->set_name(item.name);
+      value->set_value(item.value);
+    }
+    const auto on_reply = [this, on_done](Values output) {
+      conversation_.End();
+      on_done(std::move(output));
+    };
+    conversation_.Begin(
+        [this, on_reply] {
+          conversation_.Ask("/kedahttp.v1.Calculator/Calculate", request_, ReadCalculation,
+                            on_reply);
+        },
+        on_done);
+  }
+
+ private:
+  GrpcConversation conversation_;
+  v1::CalculateRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> MakeExternalSource(Peers& peers, GrpcChannels& channels,
+                                           const api::Route& route, const api::Trigger& trigger) {
+  const auto& spec = std::get<api::ExternalTrigger>(trigger.source);
+  const PeerOptions options{route.ns, net::HostPort::Parse(spec.address), trigger.credentials_dir,
+                            trigger.skip_verify};
+  return std::make_unique<ExternalSource>(peers, channels, options, route.name, trigger);
+}
+
+std::unique_ptr<Calculator> MakeGrpcCalculator(Peers& peers, GrpcChannels& channels,
+                                               const api::Route& route,
+                                               const api::Calculator& spec) {
+  return std::make_unique<GrpcCalculator>(peers, channels, route, spec);
+}
+
+}  // namespace kedahttp::scaler

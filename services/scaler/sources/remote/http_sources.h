@@ -1,0 +1,24 @@
+// The triggers that are read with a GET: prometheus and metrics-api.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kedahttp/api/scaling_plan.h"
+#include "kedahttp/net/client.h"
+#include "scaler/sources/remote/peer.h"
+#include "scaler/sources/remote/shared_by_key.h"
+#include "scaler/sources/source.h"
+
+namespace kedahttp::scaler {
+
+using HttpClients = SharedByKey<net::Client>;
+
+std::unique_ptr<Source> MakeHttpSource(Peers& peers, HttpClients& clients, const std::string& ns,
+                                       const api::Trigger& trigger);
+
+/// `base` is the path and query of `serverAddress`.
+absl::StatusOr<net::ClientRequest> QueryRequest(const std::string& base,
+                                                const api::PrometheusTrigger& spec);
+
+}  // namespace kedahttp::scaler
