@@ -33,7 +33,7 @@ def commands(fix: bool) -> dict[str, list[str]]:
     cpp = [str(path) for path in files if path.suffix in (".h", ".cpp")]
     shell = [str(path) for path in files if path.suffix == ".sh" or is_script(path, b"sh")]
     python = [str(path) for path in files if path.suffix == ".py" or is_script(path, b"python3")]
-    typed = [name for name in python if name.startswith("tools/") and not is_test(Path(name))]
+    typed = [name for name in python if not name.startswith("e2e/") and not is_test(Path(name))]
     yaml = [str(path) for path in files if path.suffix in (".yaml", ".yml")]
     formatter = shutil.which("clang-format-14") or "clang-format"
     module = [sys.executable, "-m"]
