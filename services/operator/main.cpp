@@ -11,6 +11,7 @@
 #include "operator/controller.h"
 #include "operator/metrics_server.h"
 #include "operator/options.h"
+#include "operator/webhook.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -55,6 +56,8 @@ absl::Status Run(Options& options) {
   }
   MetricsServer metrics(client, [&controller] { return controller.Metrics(); });
   KEDAHTTP_RETURN_IF_ERROR(WithContext("metrics", metrics.Listen(options.metrics)));
+  net::Server webhook(loop);
+  KEDAHTTP_RETURN_IF_ERROR(WithContext("webhook", ServeWebhook(webhook, options)));
 
   const net::StopSignals signals(loop, [&] {
     if (stopping || !election) return loop.Stop();

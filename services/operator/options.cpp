@@ -93,6 +93,13 @@ void Options::Declare(Settings& settings) {
                "Serve /metrics only to a bearer token that Kubernetes allows to get /metrics.")
       .Flag("metrics-auth");
   settings
+      .AddText("KEDA_HTTP_OPERATOR_WEBHOOK_CERT_DIR", webhook_certificate_folder,
+               "The folder with tls.crt and tls.key for the validating webhook.")
+      .Flag("webhook-cert-dir")
+      .DefaultText("no webhook");
+  settings.AddPort("KEDA_HTTP_OPERATOR_WEBHOOK_PORT", webhook_port, "The webhook's HTTPS port.")
+      .Flag("webhook-port");
+  settings
       .AddText("KEDA_HTTP_OPERATOR_PROFILING_BIND_ADDRESS", profiling_address,
                "Accepted for the Go add-on's manifests. It has no effect.")
       .Flag("profiling-bind-address");

@@ -36,6 +36,9 @@ struct Options {
   /// Nothing: no probes.
   std::optional<net::HostPort> probe_address = net::HostPort{"", 8081};
   MetricsOptions metrics;
+  /// Empty: no webhook.
+  std::string webhook_certificate_folder;
+  uint16_t webhook_port = 9443;
   std::string profiling_address;
   std::string kubeconfig;
   LogOptions log;

@@ -1,0 +1,7 @@
+# Refuses invalid routes at `kubectl apply`. It needs a certificate: see docs/validation.md.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - webhook.yaml
+patches:
+  - path: operator.yaml
