@@ -47,8 +47,10 @@ Controller::Controller(const Options& options, const std::string& scaler_address
                   .on_synced = [this] { Refresh(); }}),
       context_{options,    scaler_address, routes_.routes(),
                workloads_, endpoints_,     [this] { return circumstances_.writing && leading_(); }},
-      demand_(client.loop(), scaler_address, options.watch_namespace,
-              [this](const std::string& key) { autoscaler_->OnDemand(key); }),
+      demand_(
+          client.loop(), scaler_address, options.watch_namespace,
+          [this](const std::string& key) { autoscaler_->OnDemand(key); },
+          [this](const std::string& key) { TouchWorkload(key); }),
       scaled_objects_(
           context_, client.WithOwnLimit(kWritesPerSecond, kWritesPerSecond),
           {.on_verdict = [this](const std::string& key) { autoscaler_->OnScaledObjects(key); },
@@ -186,6 +188,10 @@ RouteFacts Controller::FactsFor(const api::Route& route) const {
     if (!facts.superseded) facts.scaling = std::move(report.verdict);
     facts.original_replicas = report.original_replicas;
     facts.awake_until = report.awake_until;
+    if (const Demand* demand = demand_.Find(workload->key)) {
+      const auto health = demand->health.find(route.name);
+      if (health != demand->health.end()) facts.health = health->second;
+    }
   }
   return facts;
 }

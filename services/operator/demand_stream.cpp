@@ -155,9 +155,11 @@ class DemandStream::Reader : public std::enable_shared_from_this<Reader> {
 };
 
 DemandStream::DemandStream(net::Loop& loop, std::string address, std::string in_namespace,
-                           std::function<void(const std::string& workload)> on_change)
+                           std::function<void(const std::string& workload)> on_change,
+                           std::function<void(const std::string& workload)> on_health)
     : address_(std::move(address)),
       on_change_(std::move(on_change)),
+      on_health_(std::move(on_health)),
       lost_since_(MonoClock::now()),
       reader_(std::make_shared<Reader>(*this, loop, std::move(in_namespace))),
       watchdog_(loop),
@@ -194,8 +196,9 @@ void DemandStream::Apply(const Update& update) {
     if (demands_.erase(workload) > 0) on_change_(workload);
   }
   for (const auto& demand : update.demands) {
-    demands_[demand.first] = demand.second;
+    const Demand before = std::exchange(demands_[demand.first], demand.second);
     on_change_(demand.first);
+    if (before.health != demand.second.health) on_health_(demand.first);
   }
 }
 

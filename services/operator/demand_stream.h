@@ -34,9 +34,10 @@ class DemandStream {
   static constexpr Duration kLongestSilence = std::chrono::seconds(4);
 
   /// Connects at once, and again whenever the stream ends. `on_change` gets an api::WorkloadKey, on
-  /// the loop, when Find() has another answer for it.
+  /// the loop, when Find() has another answer for it, and `on_health` when that has other health.
   DemandStream(net::Loop& loop, std::string address, std::string in_namespace,
-               std::function<void(const std::string& workload)> on_change);
+               std::function<void(const std::string& workload)> on_change,
+               std::function<void(const std::string& workload)> on_health);
   DemandStream(const DemandStream&) = delete;
   DemandStream& operator=(const DemandStream&) = delete;
   ~DemandStream();
@@ -58,6 +59,7 @@ class DemandStream {
 
   std::string address_;
   std::function<void(const std::string& workload)> on_change_;
+  std::function<void(const std::string& workload)> on_health_;
   StringMap<Demand> demands_;
   MonoTime heard_at_;
   std::optional<MonoTime> lost_since_;

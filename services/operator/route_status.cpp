@@ -93,6 +93,10 @@ std::vector<Problem> ProblemsOf(const api::Route& route, const RouteFacts& facts
   add(ConflictProblem(route, facts));
   add(ServiceProblem(is_route ? "spec.target" : "spec.scaleTargetRef", route.spec.target,
                      facts.service, facts));
+  if (!route.plan_problem.ok()) {
+    add(Problem{"InvalidScaling", std::string(Message(route.plan_problem))});
+  }
+  for (const std::string& cause : facts.unused_settings) add(Problem{"InvalidScaling", cause});
   add(facts.scaling.problem);
   if (const auto& fallback = route.spec.cold_start.fallback) {
     add(ServiceProblem(is_route ? "spec.coldStart.fallback" : "spec.coldStartTimeoutFailoverRef",
@@ -120,6 +124,20 @@ std::string DescribeScaling(const api::Route& route) {
   return fmt::format("routed, and scales {} {}", target.Kind(), target.name);
 }
 
+Json ConditionOf(const api::Route& route, std::string_view type, bool holds,
+                 std::string_view reason, std::string_view message, const Json& stored,
+                 WallTime now) {
+  const std::string_view status = holds ? "True" : "False";
+  const bool unchanged = stored["status"].StringOr("") == status;
+  return Json::Object{
+      {"type", type},
+      {"status", status},
+      {"reason", reason},
+      {"message", message},
+      {"observedGeneration", route.generation},
+      {"lastTransitionTime", unchanged ? stored["lastTransitionTime"] : Json(FormatTime(now))}};
+}
+
 Json ReadyCondition(const api::Route& route, const RouteFacts& facts, const Json& stored,
                     WallTime now) {
   const std::vector<Problem> problems = ProblemsOf(route, facts);
@@ -128,6 +146,7 @@ Json ReadyCondition(const api::Route& route, const RouteFacts& facts, const Json
   for (const Problem& problem : problems) lines.push_back(problem.message);
   if (problems.empty()) {
     lines.push_back(DescribeScaling(route));
+    lines.insert(lines.end(), facts.notes.begin(), facts.notes.end());
     if (route.spec.rules.empty()) lines.emplace_back("it has no rules, so no request matches it");
     if (!facts.services_known) {
       lines.emplace_back(
@@ -137,34 +156,69 @@ Json ReadyCondition(const api::Route& route, const RouteFacts& facts, const Json
   if (route.spec.scaling_metric.concurrency_ignored) {
     lines.emplace_back("spec.scalingMetric has both metrics, and only requestRate is used");
   }
-  const std::string_view status = problems.empty() ? "True" : "False";
-  const bool unchanged = stored["status"].StringOr("") == status;
-  return Json::Object{
-      {"type", "Ready"},
-      {"status", status},
-      {"reason", problems.empty() ? "Reconciled" : problems.front().reason},
-      {"message", Join(lines, "; ")},
-      {"observedGeneration", route.generation},
-      {"lastTransitionTime", unchanged ? stored["lastTransitionTime"] : Json(FormatTime(now))}};
+  return ConditionOf(route, "Ready", problems.empty(),
+                     problems.empty() ? "Reconciled" : problems.front().reason, Join(lines, "; "),
+                     stored, now);
+}
+
+bool HasFallbackInEffect(const api::Route& route, const RouteFacts& facts) {
+  return route.spec.plan.fallback && !facts.superseded && api::WorkloadKey(route);
+}
+
+/// Null for none.
+Json FallbackCondition(const api::Route& route, const RouteFacts& facts, Json stored,
+                       WallTime now) {
+  if (!route.problem.ok()) return stored;
+  if (!HasFallbackInEffect(route, facts)) return {};
+  if (facts.health.empty()) {
+    // Along with Ready's, or an edit would cost a second write in which nothing flips.
+    if (!stored.IsNull()) stored.At("observedGeneration") = route.generation;
+    return stored;
+  }
+  std::vector<std::string> failing;
+  for (const scaling::SourceHealth& source : facts.health) {
+    if (source.failing) failing.push_back(source.name);
+  }
+  if (failing.empty()) {
+    return ConditionOf(route, "Fallback", false, "NoFallbackFound",
+                       "no source has failed more often than fallback.failureThreshold", stored,
+                       now);
+  }
+  return ConditionOf(route, "Fallback", true, "FallbackExists",
+                     "failed more often than fallback.failureThreshold: " + Join(failing, ", "),
+                     stored, now);
+}
+
+/// Replaces the conditions of `type`, in place, by what `make` makes of the first.
+template <typename Make>
+void SetCondition(Json::Array& conditions, std::string_view type, const Make& make) {
+  const auto has_type = [type](const Json& item) { return item["type"].StringOr("") == type; };
+  const auto stored = std::find_if(conditions.begin(), conditions.end(), has_type);
+  const auto place = stored - conditions.begin();
+  Json condition = make(stored != conditions.end() ? *stored : Json());
+  std::erase_if(conditions, has_type);
+  if (!condition.IsNull()) conditions.insert(conditions.begin() + place, std::move(condition));
 }
 
 Json ConditionsFor(const api::Route& route, const RouteFacts& facts, WallTime now) {
-  Json::Array conditions;
-  Json stored_ready;
-  std::optional<size_t> place;
-  for (const Json& condition : route.status.stored["conditions"].Items()) {
-    // Early Go operators wrote such conditions, and the schema now refuses them.
-    if (condition["lastTransitionTime"].IsNull()) continue;
-    if (condition["type"].StringOr("") != "Ready") {
-      conditions.push_back(condition);
-    } else if (!place) {
-      place = conditions.size();
-      stored_ready = condition;
-    }
-  }
-  const auto offset = static_cast<std::ptrdiff_t>(place.value_or(conditions.size()));
-  conditions.insert(conditions.begin() + offset, ReadyCondition(route, facts, stored_ready, now));
+  Json::Array conditions = route.status.stored["conditions"].Items();
+  // Early Go operators wrote such conditions, and the schema now refuses them.
+  std::erase_if(conditions, [](const Json& item) { return item["lastTransitionTime"].IsNull(); });
+  SetCondition(conditions, "Ready",
+               [&](const Json& stored) { return ReadyCondition(route, facts, stored, now); });
+  SetCondition(conditions, "Fallback",
+               [&](const Json& stored) { return FallbackCondition(route, facts, stored, now); });
   return conditions;
+}
+
+Json HealthFor(const api::Route& route, const RouteFacts& facts) {
+  if (!HasFallbackInEffect(route, facts)) return {};
+  if (facts.health.empty()) return route.status.stored["health"];
+  Json health;
+  for (const scaling::SourceHealth& source : facts.health) {
+    health.At(source.name).At("status") = source.failing ? "Failing" : "Happy";
+  }
+  return health;
 }
 
 /// Null for a field that should be absent.
@@ -183,6 +237,7 @@ Json StatusFor(const api::Route& route, const RouteFacts& facts, WallTime now) {
   }
   status.At("originalReplicas") = facts.original_replicas ? Json(*facts.original_replicas) : Json();
   status.At("awakeUntil") = facts.awake_until ? Json(FormatTime(*facts.awake_until)) : Json();
+  status.At("health") = HealthFor(route, facts);
   return status;
 }
 
@@ -200,6 +255,9 @@ std::optional<Write> ReconcileRoute(const api::Route& route, const RouteFacts& f
   };
   if (std::none_of(status.Members().begin(), status.Members().end(), differs)) return std::nullopt;
   // Pruned fields go along, so that we notice when the CRD has been upgraded.
+  if (status["health"].IsObject()) {
+    status.At("health") = Replacing(route.status.stored["health"], status["health"]);
+  }
   Json patch;
   patch.At("status") = std::move(status);
   return Write::Patch(RoutePath(route, "status"), std::move(patch), route.resource_version);

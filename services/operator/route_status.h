@@ -10,6 +10,7 @@
 #include "kedahttp/api/route.h"
 #include "kedahttp/api/service.h"
 #include "kedahttp/routing/table.h"
+#include "kedahttp/scaling/sources.h"
 #include "operator/write.h"
 
 namespace kedahttp::controller {
@@ -26,8 +27,14 @@ struct RouteFacts {
   api::ServicePtr fallback_service;
 
   Verdict scaling;
+  /// Why a part of its scaling settings is not used. The rest is.
+  std::vector<std::string> unused_settings;
+  /// For the message of a route that is ready.
+  std::vector<std::string> notes;
   std::optional<int32_t> original_replicas;
   std::optional<WallTime> awake_until;
+  /// Empty while the scaler says nothing about the route.
+  std::vector<scaling::SourceHealth> health;
 
   /// Fields of `status` that the installed CRD drops. Their absence is no reason to write.
   std::set<std::string> pruned_fields;

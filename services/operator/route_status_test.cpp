@@ -146,6 +146,62 @@ TEST_CASE("a field that the CRD prunes is not written again") {
   CHECK(facts.pruned_fields.empty());
 }
 
+constexpr std::string_view kWithFallback =
+    R"({"spec": {"fallback": {"failureThreshold": 3, "replicas": 4}}})";
+
+TEST_CASE("health and the Fallback condition are written together, and only when they flip") {
+  Json object = HttpScaledObject("a", kWithFallback);
+  RouteFacts facts = HealthyFacts();
+  CHECK(Settle(object, facts)["type"].StringOr("") == "Ready");
+  facts.health = {{"interceptors", false}, {"forecast", false}};
+  CHECK(Settle(object, facts)["status"].StringOr("") == "False");
+
+  facts.health[1].failing = true;
+  const Json fallback = Settle(object, facts, WallTime() + 1min);
+  CHECK(fallback == JsonOf(R"({"type": "Fallback", "status": "True", "reason": "FallbackExists",
+      "message": "failed more often than fallback.failureThreshold: forecast",
+      "observedGeneration": 1, "lastTransitionTime": "1970-01-01T00:01:00Z"})"));
+  CHECK(object["status"]["health"] ==
+        JsonOf(R"({"interceptors": {"status": "Happy"}, "forecast": {"status": "Failing"}})"));
+
+  SECTION("they stay while the scaler says nothing, and an edit costs one write") {
+    CHECK_FALSE(ReconcileRoute(*RouteOf(object), HealthyFacts(), WallTime()));
+    Merge(object, JsonOf(R"({"metadata": {"generation": 2}})"));
+    CHECK(Settle(object, HealthyFacts())["status"].StringOr("") == "True");
+    CHECK_FALSE(ReconcileRoute(*RouteOf(object), facts, WallTime()));
+  }
+  SECTION("a source that has gone leaves the map") {
+    facts.health.pop_back();
+    CHECK(Settle(object, facts)["status"].StringOr("") == "False");
+    CHECK(object["status"]["health"].Dump() == R"({"interceptors":{"status":"Happy"}})");
+  }
+  SECTION("they go with the field, whatever the scaler still says") {
+    object.At("spec").Erase("fallback");
+    CHECK(Settle(object, facts)["type"].StringOr("") == "Ready");
+    CHECK(object["status"]["health"].IsNull());
+  }
+  SECTION("they go when the route is superseded") {
+    facts.superseded = true;
+    CHECK(Settle(object, facts)["type"].StringOr("") == "Ready");
+    CHECK(object["status"]["health"].IsNull());
+  }
+  SECTION("a CRD that prunes health causes no further write") {
+    const Json patch = object;
+    object.At("status").Erase("health");
+    LearnPrunedFields(patch, object, facts.pruned_fields);
+    CHECK_FALSE(ReconcileRoute(*RouteOf(object), facts, WallTime()));
+  }
+}
+
+TEST_CASE("a bad plan is the very message of Ready, and the workload is still recorded") {
+  Json object =
+      HttpScaledObject("a", R"({"spec": {"triggers": [{"type": "cron", "metadata": {}}]}})");
+  const Json ready = Settle(object, HealthyFacts());
+  CHECK(ready["reason"].StringOr("") == "InvalidScaling");
+  CHECK(ready["message"].StringOr("") == Message(RouteOf(object)->plan_problem));
+  CHECK(object["status"]["originalReplicas"].AsInt() == 2);
+}
+
 TEST_CASE("the Go finalizer is dropped, and no other") {
   const Json object = HttpScaledObject("a", R"({"metadata": {
       "deletionTimestamp": "2026-01-02T00:00:00Z",

@@ -26,6 +26,17 @@ struct Write {
   }
 };
 
+/// The merge patch that leaves just `wanted` where `stored` is: it has a null for each other
+/// member.
+inline Json Replacing(const Json& stored, Json wanted) {
+  if (!wanted.IsObject()) return wanted;
+  for (const auto& member : stored.Members()) {
+    Json& field = wanted.At(member.first);
+    field = Replacing(member.second, field);
+  }
+  return wanted;
+}
+
 /// Why a route is not ready.
 struct Problem {
   /// One CamelCase word.
