@@ -15,9 +15,19 @@ constexpr Duration kLongestPeriod = std::chrono::hours(24 * 365 * 20);
 
 MonoTime After(MonoTime time, Duration period) { return time + std::min(period, kLongestPeriod); }
 
-int32_t ReplicasFor(double mean, int32_t current) {
-  if (std::abs(mean / current - 1) <= ReplicaDecider::kTolerance + 1e-9) return current;
+int32_t RoundUp(double mean) {
   return static_cast<int32_t>(std::ceil(std::max(0.0, mean - kRoundingSlack)));
+}
+
+int32_t ReplicasFor(double mean, int32_t current, const api::ScalingBehavior& behavior) {
+  const auto& rules = mean > current ? behavior.up : behavior.down;
+  const double tolerance =
+      rules && rules->tolerance ? *rules->tolerance : ReplicaDecider::kTolerance;
+  return std::abs(mean / current - 1) <= tolerance + 1e-9 ? current : RoundUp(mean);
+}
+
+std::optional<Duration> WindowOf(const std::optional<api::ScalingRules>& rules) {
+  return rules ? rules->stabilization_window : std::nullopt;
 }
 
 void RecheckBy(ReplicaDecision& decision, std::optional<MonoTime> time, MonoTime now) {
@@ -60,7 +70,12 @@ std::optional<MonoTime> StartTracker::gives_up_at() const {
 void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& policy,
                              MonoTime now) {
   const bool is_number = demand.wanted >= 0;  // False for NaN too.
-  if (is_number) wanted_.Set(std::min(demand.wanted, kMostWanted), now, policy.stable_window);
+  const double wanted = std::min(demand.wanted, kMostWanted);
+  if (is_number) wanted_.Set(wanted, now, policy.stable_window);
+  fallback_ = std::max(demand.fallback_replicas, 0);
+  fallback_alone_ = fallback_ > 0 && wanted <= fallback_;
+  trigger_wants_.reset();
+  if (is_number && demand.from_trigger) trigger_wants_ = wanted;
   idle_since_ = now - std::clamp(demand.idle, Duration::zero(), kLongestPeriod);
   if (std::exchange(active_, demand.active) || demand.active) unserved_request_ = idle_since_;
   if (!demand.complete || !is_number) {
@@ -72,20 +87,51 @@ void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& p
 
 void ReplicaDecider::LoseDemand() {
   wanted_.Clear();
+  fallback_ = 0;
+  fallback_alone_ = false;
+  trigger_wants_.reset();
   active_ = false;
   complete_since_.reset();
 }
 
+void ReplicaDecider::StandBy() {
+  lowest_.Clear();
+  highest_.Clear();
+}
+
 ReplicaDecision ReplicaDecider::Decide(const ReplicaPolicy& policy, const ReplicaCounts& counts,
                                        MonoTime now) {
+  const ReplicaOverrides& overrides = policy.overrides;
+  const int32_t current = counts.replicas;
   start_.Observe(counts, policy.startup_deadline, now);
+  limiter_.Observe(current, policy.behavior, now);
+  if (std::exchange(forced_, overrides.force_active) || forced_) forced_until_ = now;
+  if (overrides.paused || overrides.paused_replicas) {
+    StandBy();
+    const int32_t held = overrides.paused_replicas.value_or(current);
+    return {held, held == current ? ReplicaReason::kUnchanged : ReplicaReason::kPaused};
+  }
+
+  ReplicaDecision decision = Propose(policy, counts, now);
+  if (decision.replicas == current ||
+      (decision.replicas > current ? overrides.no_scale_out : overrides.no_scale_in)) {
+    return {current, ReplicaReason::kUnchanged, decision.mean, decision.recheck_at};
+  }
+  if (decision.reason == ReplicaReason::kFallback && decision.replicas > current) jumped_at_ = now;
+  return decision;
+}
+
+ReplicaDecision ReplicaDecider::Propose(const ReplicaPolicy& policy, const ReplicaCounts& counts,
+                                        MonoTime now) {
   const int32_t current = counts.replicas;
   if (current == 0) {
     overloaded_ = false;
     panic_until_.reset();
+    StandBy();
     const bool is_due =
         active_ || (unserved_request_ && now < After(*unserved_request_, policy.scaledown_period));
-    if (is_due && policy.max > 0) return {policy.AwakeMinimum(), ReplicaReason::kWake};
+    if (is_due && policy.max > 0) return Wake(policy, now);
+    if (forced_) return {policy.AwakeMinimum(), ReplicaReason::kForcedWake};
   }
   unserved_request_.reset();
   if (current < policy.min) return {policy.min, ReplicaReason::kBelowMinimum};
@@ -98,14 +144,33 @@ ReplicaDecision ReplicaDecider::Decide(const ReplicaPolicy& policy, const Replic
   if (current > policy.max && complete_since_) return {policy.max, ReplicaReason::kAboveMaximum};
 
   ReplicaDecision decision = FollowLoad(policy, counts, now);
+  Bound(decision, policy, current, now);
   RecheckBy(decision, sleep_time, now);
   RecheckBy(decision, start_.gives_up_at(), now);
   return decision;
 }
 
+ReplicaDecision ReplicaDecider::Wake(const ReplicaPolicy& policy, MonoTime now) {
+  ReplicaDecision decision{fallback_, ReplicaReason::kWake};
+  if (trigger_wants_) {
+    decision.mean = *trigger_wants_;
+    decision.replicas = std::max(fallback_, RoundUp(*trigger_wants_));
+    // The time asleep would pull the means down.
+    wanted_.Clear();
+    wanted_.Set(*trigger_wants_, now, policy.stable_window);
+  }
+  Bound(decision, policy, policy.AwakeMinimum(), now);
+  if (decision.replicas > policy.AwakeMinimum()) jumped_at_ = now;
+  return decision;
+}
+
 std::optional<MonoTime> ReplicaDecider::SleepTime(const ReplicaPolicy& policy) const {
-  if (policy.min > 0 || active_ || !complete_since_ || start_.gives_up_at()) return std::nullopt;
-  const MonoTime idle_since = std::max(idle_since_, start_.ready_at().value_or(idle_since_));
+  if (policy.min > 0 || active_ || forced_ || policy.overrides.no_scale_in || !complete_since_ ||
+      start_.gives_up_at()) {
+    return std::nullopt;
+  }
+  const MonoTime idle_since =
+      *std::max({std::optional(idle_since_), start_.ready_at(), forced_until_});
   const MonoTime time = After(idle_since, policy.scaledown_period);
   return std::max(time, policy.no_sleep_before.value_or(time));
 }
@@ -113,10 +178,18 @@ std::optional<MonoTime> ReplicaDecider::SleepTime(const ReplicaPolicy& policy) c
 ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const ReplicaCounts& counts,
                                            MonoTime now) {
   const int32_t current = counts.replicas;
+  const auto proposal = [&](double mean) {
+    // A fallback is a count, not a load, so the tolerance must not stop short of it.
+    if (fallback_alone_ && RoundUp(mean) <= fallback_) return fallback_;
+    return ReplicasFor(mean, current, policy.behavior);
+  };
   const double stable_mean = wanted_.Over(policy.stable_window, now);
   const double panic_mean = wanted_.Over(policy.panic_window, now);
-  const int32_t stable = ReplicasFor(stable_mean, current);
-  const int32_t panic = ReplicasFor(panic_mean, current);
+  const int32_t panic = proposal(panic_mean);
+  ReplicaDecision up{proposal(stable_mean), ReplicaReason::kStableLoad, stable_mean};
+  ReplicaDecision down = up;
+  // Load that is rising again would only undo the step.
+  down.replicas = std::max(down.replicas, panic);
 
   // An overload that was there at the last decision has lasted until this one.
   const bool overloaded = panic / 2 >= std::max(counts.ready.value_or(current), 1);
@@ -125,26 +198,60 @@ ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const Re
   } else if (panic_until_ && now >= *panic_until_) {
     panic_until_.reset();
   }
-  std::optional<MonoTime> window_full_at;
-  if (complete_since_) window_full_at = After(*complete_since_, policy.stable_window);
+  if (panic_until_ && panic > up.replicas) up = {panic, ReplicaReason::kPanicLoad, panic_mean};
 
-  ReplicaDecision decision{current, ReplicaReason::kStableLoad, stable_mean};
-  if (panic_until_ && panic > std::max(stable, current)) {
-    decision = {panic, ReplicaReason::kPanicLoad, panic_mean};
-  } else if (stable > current) {
-    decision.replicas = stable;
-  } else if (!panic_until_ && window_full_at && now >= *window_full_at) {
-    // Load that is rising again would only undo the step.
-    decision.replicas = std::min(current, std::max(stable, panic));
+  const auto stabilize = [&](ProposalWindow& proposals, Duration window) {
+    const int32_t bounded = std::min(panic, std::max(policy.max, current));
+    const TimedCount count = proposals.Stabilize(bounded, current, window, now);
+    return ReplicaDecision{count.replicas, ReplicaReason::kStabilizedLoad,
+                           static_cast<double>(count.replicas), count.until};
+  };
+  const std::optional<Duration> up_window = WindowOf(policy.behavior.up);
+  const std::optional<Duration> down_window = WindowOf(policy.behavior.down);
+  if (up_window) up = stabilize(lowest_, *up_window);
+  if (down_window) {
+    down = stabilize(highest_, *down_window);
+    // The stable mean remembers load for longer than a short window, and would undo its steps.
+    up.replicas = std::min(up.replicas, down.replicas);
   }
-  decision.replicas =
-      std::max(std::min(decision.replicas, std::max(policy.max, current)), policy.AwakeMinimum());
-  if (decision.replicas == current) decision.reason = ReplicaReason::kUnchanged;
+  if (!up_window) lowest_.Clear();
+  if (!down_window) highest_.Clear();
+
+  std::optional<MonoTime> window_full_at;
+  if (complete_since_) {
+    window_full_at =
+        After(*std::max(complete_since_, jumped_at_),
+              std::max(down_window.value_or(policy.stable_window), policy.panic_window));
+  }
+  const bool may_fall = (down_window || !panic_until_) && window_full_at && now >= *window_full_at;
+
+  ReplicaDecision decision{current, ReplicaReason::kUnchanged, stable_mean};
+  if (up.replicas > current) {
+    decision = up;
+  } else if (may_fall && down.replicas < current) {
+    decision = down;
+  }
+  if (fallback_ > 0 && decision.replicas <= fallback_) {
+    decision = {fallback_, ReplicaReason::kFallback};
+  }
 
   if (!wanted_.IsSettled(policy.stable_window, now)) RecheckBy(decision, now + kRecheckPeriod, now);
   if (!overloaded) RecheckBy(decision, panic_until_, now);
   if (current > policy.AwakeMinimum()) RecheckBy(decision, window_full_at, now);
+  RecheckBy(decision, up.recheck_at, now);
+  RecheckBy(decision, down.recheck_at, now);
   return decision;
+}
+
+void ReplicaDecider::Bound(ReplicaDecision& decision, const ReplicaPolicy& policy, int32_t current,
+                           MonoTime now) const {
+  decision.replicas =
+      std::max(std::min(decision.replicas, std::max(policy.max, current)), policy.AwakeMinimum());
+  const auto& rules = decision.replicas > current ? policy.behavior.up : policy.behavior.down;
+  if (!rules || decision.replicas == current) return;
+  const TimedCount allowed = limiter_.Limit(*rules, current, decision.replicas, now);
+  decision.limited = std::exchange(decision.replicas, allowed.replicas) != allowed.replicas;
+  RecheckBy(decision, allowed.until, now);
 }
 
 }  // namespace kedahttp::scaling

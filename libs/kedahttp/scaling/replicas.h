@@ -7,10 +7,22 @@
 #include <cstdint>
 #include <optional>
 
+#include "kedahttp/api/scaling_plan.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/scaling/behavior.h"
 #include "kedahttp/scaling/moving_mean.h"
 
 namespace kedahttp::scaling {
+
+/// What KEDA's annotations order, whatever the demand.
+struct ReplicaOverrides {
+  bool paused = false;
+  /// Wins over all the rest, and over the bounds.
+  std::optional<int32_t> paused_replicas;
+  bool no_scale_in = false;
+  bool no_scale_out = false;
+  bool force_active = false;
+};
 
 struct ReplicaPolicy {
   int32_t min = 0;
@@ -21,6 +33,9 @@ struct ReplicaPolicy {
   std::optional<MonoTime> no_sleep_before;
   Duration stable_window = std::chrono::seconds(60);
   Duration panic_window = std::chrono::seconds(6);
+  /// A direction's stabilization window replaces its stable window, and its panic.
+  api::ScalingBehavior behavior;
+  ReplicaOverrides overrides;
 
   /// What a sleeping workload is woken to.
   [[nodiscard]] int32_t AwakeMinimum() const;
@@ -37,6 +52,8 @@ struct ReplicaDemand {
   bool complete = true;
   /// What fallbacks hold. It is part of `wanted`, and is reached at once.
   int32_t fallback_replicas = 0;
+  /// It is not requests that ask for `wanted`, so a wake goes straight there.
+  bool from_trigger = false;
 };
 
 struct ReplicaCounts {
@@ -82,15 +99,22 @@ enum class ReplicaReason {
   kAboveMaximum,
   kStableLoad,
   kPanicLoad,
+  /// The load throughout a stabilization window.
+  kStabilizedLoad,
+  kFallback,
+  kForcedWake,
+  kPaused,
 };
 
 struct ReplicaDecision {
   int32_t replicas = 0;
   ReplicaReason reason = ReplicaReason::kUnchanged;
-  /// The mean demand that a change for load rests on.
+  /// The demand that a change for load rests on.
   double mean = 0;
   /// When time alone may change the answer. Nothing if only new facts can.
   std::optional<MonoTime> recheck_at;
+  /// The policies of `behavior` allow no more than this step.
+  bool limited = false;
 };
 
 class ReplicaDecider {
@@ -104,6 +128,8 @@ class ReplicaDecider {
   /// The scaler is out of reach. Nothing scales down until it is back, and only sleep until a whole
   /// stable window has been seen again.
   void LoseDemand();
+  /// Decisions are left to someone else for now, so the stabilization windows must fill anew.
+  void StandBy();
 
   /// Call it after every change of demand, policy or counts, and at `recheck_at`.
   ReplicaDecision Decide(const ReplicaPolicy& policy, const ReplicaCounts& counts, MonoTime now);
@@ -113,10 +139,25 @@ class ReplicaDecider {
 
  private:
   [[nodiscard]] std::optional<MonoTime> SleepTime(const ReplicaPolicy& policy) const;
+  ReplicaDecision Propose(const ReplicaPolicy& policy, const ReplicaCounts& counts, MonoTime now);
+  ReplicaDecision Wake(const ReplicaPolicy& policy, MonoTime now);
   ReplicaDecision FollowLoad(const ReplicaPolicy& policy, const ReplicaCounts& counts,
                              MonoTime now);
+  void Bound(ReplicaDecision& decision, const ReplicaPolicy& policy, int32_t current,
+             MonoTime now) const;
 
   MovingMean wanted_;
+  /// Of the latest demand.
+  int32_t fallback_ = 0;
+  bool fallback_alone_ = false;
+  std::optional<double> trigger_wants_;
+  ProposalWindow lowest_{ProposalWindow::Keeps::kLowest};
+  ProposalWindow highest_{ProposalWindow::Keeps::kHighest};
+  ChangeLimiter limiter_;
+  /// When the count last went up past the means. It stays there for a whole window.
+  std::optional<MonoTime> jumped_at_;
+  bool forced_ = false;
+  std::optional<MonoTime> forced_until_;
   StartTracker start_;
   bool active_ = false;
   MonoTime idle_since_;
