@@ -29,6 +29,7 @@ class BuiltinAutoscaler final : public Autoscaler {
  private:
   void Tell(const std::string& workload, void (ScaledWorkload::*event)());
 
+  HpaWatcher hpas_;
   ReplicaWatcher watcher_;
   kube::Discovery discovery_;
   kube::EventRecorder events_;

@@ -178,6 +178,10 @@ RouteFacts Controller::FactsFor(const api::Route& route) const {
                    .pruned_fields = pruned_fields_.at(static_cast<size_t>(route.kind))};
   if (!route.Usable()) return facts;
   facts.superseded = routes_.routes().Find(route.key).get() != &route;
+  if (const absl::Status refused = api::CheckForBuiltin(route);
+      options_.mode() == Mode::kBuiltin && !refused.ok()) {
+    facts.unused_settings.emplace_back(Message(refused));
+  }
   facts.conflicts = table_.Conflicts(route.key);
   facts.service = services_.Find(route.ServiceKey());
   if (const auto& fallback = route.spec.cold_start.fallback) {
@@ -186,6 +190,7 @@ RouteFacts Controller::FactsFor(const api::Route& route) const {
   if (const Workload* workload = workloads_.Of(route)) {
     ScalingReport report = autoscaler_->Report(*workload, route);
     if (!facts.superseded) facts.scaling = std::move(report.verdict);
+    if (!facts.superseded) AddWorkloadFacts(route, *workload, facts);
     facts.original_replicas = report.original_replicas;
     facts.awake_until = report.awake_until;
     if (const Demand* demand = demand_.Find(workload->key)) {

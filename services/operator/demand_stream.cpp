@@ -11,6 +11,7 @@
 
 #include "kedahttp/api/route.h"
 #include "kedahttp/kube/rate_limiter.h"
+#include "kedahttp/scaling/pipeline.h"
 #include "kedahttp/v1/scaler.grpc.pb.h"
 
 namespace kedahttp::controller {
@@ -99,6 +100,8 @@ class DemandStream::Reader : public std::enable_shared_from_this<Reader> {
                                           FromSeconds(item.idle_seconds()), item.complete(),
                                           item.fallback_replicas()};
       Demand heard{demand, item.waiting(), update.heard_at, item.source()};
+      heard.from_trigger = !heard.source.empty() && heard.source != scaling::kConcurrencySource &&
+                           heard.source != scaling::kRateSource;
       for (const v1::RouteHealth& route : item.health()) {
         for (const v1::SourceHealth& source : route.sources()) {
           heard.health[route.name()].push_back({source.name(), source.failing()});

@@ -6,7 +6,7 @@
 
 #include "kedahttp/base/text.h"
 #include "kedahttp/kube/resource.h"
-#include "operator/workloads.h"
+#include "operator/overrides.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -242,6 +242,21 @@ Json StatusFor(const api::Route& route, const RouteFacts& facts, WallTime now) {
 }
 
 }  // namespace
+
+void AddWorkloadFacts(const api::Route& route, const Workload& workload, RouteFacts& facts) {
+  if (auto problem = OverrideProblem(route)) facts.unused_settings.push_back(*std::move(problem));
+  for (const auto& annotation : AnnotationsFor(OverridesOf(workload))) {
+    facts.notes.push_back(
+        fmt::format("the annotation {}={} is in effect", annotation.first, annotation.second));
+  }
+  const Json& config = route.spec.plan.hpa_config;
+  const api::Route* owner = config.IsNull() ? nullptr : HpaConfigOwner(workload);
+  if (owner != nullptr && owner->spec.plan.hpa_config != config) {
+    facts.notes.push_back(
+        fmt::format("the horizontalPodAutoscalerConfig of the older {} {} applies",
+                    api::KindName(owner->kind), owner->name));
+  }
+}
 
 std::optional<Write> ReconcileRoute(const api::Route& route, const RouteFacts& facts,
                                     WallTime now) {

@@ -11,6 +11,7 @@
 #include "kedahttp/api/service.h"
 #include "kedahttp/routing/table.h"
 #include "kedahttp/scaling/sources.h"
+#include "operator/workloads.h"
 #include "operator/write.h"
 
 namespace kedahttp::controller {
@@ -39,6 +40,9 @@ struct RouteFacts {
   /// Fields of `status` that the installed CRD drops. Their absence is no reason to write.
   std::set<std::string> pruned_fields;
 };
+
+/// Adds what the annotations and other routes of its workload mean for a route in effect.
+void AddWorkloadFacts(const api::Route& route, const Workload& workload, RouteFacts& facts);
 
 std::optional<Write> ReconcileRoute(const api::Route& route, const RouteFacts& facts, WallTime now);
 

@@ -202,6 +202,29 @@ TEST_CASE("a bad plan is the very message of Ready, and the workload is still re
   CHECK(object["status"]["originalReplicas"].AsInt() == 2);
 }
 
+TEST_CASE("a route is told of another's pause, and that an older one's behavior applies") {
+  const auto route = [](const std::string& name, const std::string& direction) {
+    return HttpScaledObject(name, R"({"spec": {"advanced": {"horizontalPodAutoscalerConfig":
+        {"behavior": {")" + direction +
+                                      R"(": {"selectPolicy": "Disabled"}}}}}})");
+  };
+  Json older = route("a", "scaleUp");
+  older.At("metadata").At("annotations").At("autoscaling.keda.sh/paused-replicas") = "2";
+  Json younger = route("b", "scaleDown");
+  RoutesOnly cluster;
+  cluster.Put(younger);
+  cluster.Put(older);
+  const scaling::ReplicaPolicy policy = PolicyFor(cluster.Web(), WallTime(), MonoTime());
+  CHECK(policy.behavior == RouteOf(older)->spec.plan.behavior);
+  CHECK(policy.overrides.paused_replicas == 2);
+
+  RouteFacts facts = HealthyFacts();
+  AddWorkloadFacts(*RouteOf(younger), cluster.Web(), facts);
+  CHECK(Settle(younger, facts)["message"].StringOr("") ==
+        "routed, and scales Deployment web; the annotation autoscaling.keda.sh/paused-replicas=2 "
+        "is in effect; the horizontalPodAutoscalerConfig of the older HTTPScaledObject a applies");
+}
+
 TEST_CASE("the Go finalizer is dropped, and no other") {
   const Json object = HttpScaledObject("a", R"({"metadata": {
       "deletionTimestamp": "2026-01-02T00:00:00Z",

@@ -6,13 +6,16 @@
 #include "kedahttp/base/text.h"
 #include "kedahttp/scaling/keda_names.h"
 #include "kedahttp/scaling/workload_id.h"
+#include "operator/overrides.h"
 
 namespace kedahttp::controller {
 namespace {
 
 // KEDA names its HPA "keda-hpa-<name>", which must fit in 63 characters.
 constexpr size_t kLongestScaledObjectName = 54;
+// Never more: a poll must fall in the 20 s for which the scaler shows a request.
 constexpr int kPollingSeconds = 15;
+constexpr std::string_view kOurTriggerType = "external-push";
 // KEDA asks for new targets only when the ScaledObject's spec changes.
 constexpr std::string_view kHashKey = "specHash";
 
@@ -22,10 +25,14 @@ ScaledObject::Strings ParseStrings(const Json& object) {
   return strings;
 }
 
+bool IsOurTriggerWith(const Json& trigger, std::string_view key) {
+  return trigger["type"].StringOr("") == kOurTriggerType && !trigger["metadata"][key].IsNull();
+}
+
 bool HasTriggerKey(const Json& spec, std::string_view key) {
   const Json::Array& triggers = spec["triggers"].Items();
   return std::any_of(triggers.begin(), triggers.end(),
-                     [key](const Json& trigger) { return !trigger["metadata"][key].IsNull(); });
+                     [key](const Json& trigger) { return IsOurTriggerWith(trigger, key); });
 }
 
 /// The entries on which all members agree.
@@ -49,8 +56,12 @@ void CopyMetadata(const Workload& workload, ScaledObject& object) {
   object.labels.erase("scaledobject.keda.sh/name");
   object.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
   object.annotations.erase(std::string(ScaledObject::kCopiedAnnotation));
+  // One route's pause is the workload's, and KEDA would stop at a count that is no number.
+  object.annotations.erase(kPausedReplicasAnnotation);
+  object.annotations.merge(AnnotationsFor(OverridesOf(workload)));
 
   Json copied;
+  if (HpaConfigOwner(workload) != nullptr) copied.At("advanced").Append(ScaledObject::kHpaConfig);
   for (const auto& label : object.labels) copied.At("labels").Append(label.first);
   for (const auto& entry : object.annotations) copied.At("annotations").Append(entry.first);
   if (!copied.IsNull()) {
@@ -81,7 +92,7 @@ Json TriggerFor(const Workload& workload, const std::string& scaler_address) {
   const api::Route& first = *workload.members.begin()->second;
   Json metadata;
   metadata.At("scalerAddress") = scaler_address;
-  if (workload.members.size() > 1) {
+  if (workload.members.size() > 1 || first.spec.plan.HasSources()) {
     metadata.At(scaling::kWorkloadKey) = WorkloadIdOf(workload).Reference();
   } else if (first.kind == api::RouteKind::kInterceptorRoute) {
     metadata.At(scaling::kInterceptorRouteKey) = first.name;
@@ -89,7 +100,40 @@ Json TriggerFor(const Workload& workload, const std::string& scaler_address) {
     metadata.At(scaling::kHttpScaledObjectKey) = first.name;
   }
   metadata.At(kHashKey) = MetricsHash(workload);
-  return Json::Object{{"type", "external-push"}, {"metadata", std::move(metadata)}};
+  return Json::Object{{"type", kOurTriggerType}, {"metadata", std::move(metadata)}};
+}
+
+/// One that several routes have alike counts once. KEDA refuses two of one name.
+Json::Array ForeignTriggersOf(const Workload& workload) {
+  Json::Array written;
+  Json::Array triggers;
+  for (const auto& member : workload.members) {
+    for (Json trigger : member.second->spec.plan.foreign_triggers) {
+      if (std::find(written.begin(), written.end(), trigger) != written.end()) continue;
+      written.push_back(trigger);
+      const auto has_its_name = [&trigger](const Json& other) {
+        return !trigger["name"].StringOr("").empty() && other["name"] == trigger["name"];
+      };
+      while (std::any_of(triggers.begin(), triggers.end(), has_its_name)) {
+        trigger.At("name") =
+            fmt::format("{}-{}", member.second->name, trigger["name"].StringOr(""));
+      }
+      triggers.push_back(std::move(trigger));
+    }
+  }
+  return triggers;
+}
+
+/// The scaler polls our sources and pushes a wake, so only foreign triggers gain by a shorter one.
+int64_t PollingSecondsOf(const Workload& workload) {
+  int64_t seconds = kPollingSeconds;
+  for (const auto& member : workload.members) {
+    const api::ScalingPlan& plan = member.second->spec.plan;
+    if (plan.foreign_triggers.empty()) continue;
+    seconds = std::min<int64_t>(
+        seconds, std::chrono::ceil<std::chrono::seconds>(plan.polling_interval).count());
+  }
+  return seconds;
 }
 
 Json NumberOrNull(std::optional<int32_t> value) { return value ? Json(*value) : Json(); }
@@ -138,7 +182,22 @@ bool ScaledObject::IsOurs() const {
   });
 }
 
-bool ScaledObject::IsShared() const { return HasTriggerKey(spec, scaling::kWorkloadKey); }
+bool ScaledObject::IsShared() const {
+  return HasTriggerKey(spec, scaling::kWorkloadKey) &&
+         std::none_of(owners.begin(), owners.end(), [](const Json& owner) {
+           return OwnerRouteKind(owner) && owner["controller"].AsBool().value_or(false);
+         });
+}
+
+Json TriggersForOrphan(const ScaledObject& object, const std::string& route) {
+  Json::Array triggers = object.spec["triggers"].Items();
+  for (Json& trigger : triggers) {
+    if (!IsOurTriggerWith(trigger, scaling::kWorkloadKey)) continue;
+    trigger.At("metadata").Erase(scaling::kWorkloadKey);
+    trigger.At("metadata").At(scaling::kHttpScaledObjectKey) = route;
+  }
+  return triggers;
+}
 
 std::optional<api::RouteKind> OwnerRouteKind(const Json& reference) {
   if (Split(reference["apiVersion"].StringOr("/"), '/').front() != api::kGroup) return std::nullopt;
@@ -185,9 +244,13 @@ ScaledObject ScaledObjectFor(const Workload& workload, const std::string& scaler
   spec.At("maxReplicaCount") = NumberOrNull(joined.max_replicas);
   spec.At("cooldownPeriod") = NumberOrNull(joined.scaledown_seconds);
   spec.At("initialCooldownPeriod") = NumberOrNull(joined.initial_cooldown_seconds);
-  spec.At("pollingInterval") = kPollingSeconds;
+  spec.At("pollingInterval") = PollingSecondsOf(workload);
   spec.At("advanced").At("restoreToOriginalReplicaCount") = true;
+  if (const api::Route* owner = HpaConfigOwner(workload)) {
+    spec.At("advanced").At(ScaledObject::kHpaConfig) = owner->spec.plan.hpa_config;
+  }
   spec.At("triggers").Append(TriggerFor(workload, scaler_address));
+  for (Json& trigger : ForeignTriggersOf(workload)) spec.At("triggers").Append(std::move(trigger));
   return object;
 }
 

@@ -20,9 +20,10 @@ kube::Resource ScaledObjectResource();
 struct ScaledObject {
   using Strings = std::map<std::string, std::string>;
 
-  /// Lists the labels and annotations that came from routes, so that they can go with them while
-  /// those that others added stay.
+  /// Lists the labels, annotations and fields of `advanced` that came from routes, so that they can
+  /// go with them while those that others added stay.
   static constexpr std::string_view kCopiedAnnotation = "http.keda.sh/copied-metadata";
+  static constexpr std::string_view kHpaConfig = "horizontalPodAutoscalerConfig";
 
   static ScaledObject Parse(const Json& object);
 
@@ -45,12 +46,16 @@ struct ScaledObject {
 
   /// We or the Go operator made or adopted it.
   [[nodiscard]] bool IsOurs() const;
-  /// It reports a workload's demand, not one route's metrics.
+  /// It was made for several routes.
   [[nodiscard]] bool IsShared() const;
 };
 
 /// The kind of route that an owner reference names, if it names one.
 std::optional<api::RouteKind> OwnerRouteKind(const Json& reference);
+
+/// The triggers of an HTTPScaledObject's ScaledObject, with the route's own metrics in place of the
+/// workload's demand, which ends when the route stops scaling it.
+Json TriggersForOrphan(const ScaledObject& object, const std::string& route);
 
 /// The one member's name, or else one made from the workload's. Both need a member.
 std::string ScaledObjectName(const Workload& workload);

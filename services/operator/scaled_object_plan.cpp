@@ -86,8 +86,14 @@ Json ScaledObjectPatch(const ScaledObject& wanted, const ScaledObject& existing)
     owners.insert(owners.end(), wanted.owners.begin(), wanted.owners.end());
     patch.At("metadata").At("ownerReferences") = std::move(owners);
   }
-  if (Json spec = PatchTowards(wanted.spec, existing.spec); !spec.IsNull()) {
-    patch.At("spec") = std::move(spec);
+  Json spec = wanted.spec;
+  const Json& hpa_config = wanted.spec["advanced"][ScaledObject::kHpaConfig];
+  if (!hpa_config.IsNull() || !copied["advanced"].IsNull()) {
+    spec.At("advanced").At(ScaledObject::kHpaConfig) =
+        Replacing(existing.spec["advanced"][ScaledObject::kHpaConfig], hpa_config);
+  }
+  if (Json changes = PatchTowards(spec, existing.spec); !changes.IsNull()) {
+    patch.At("spec") = std::move(changes);
   }
   return patch;
 }
@@ -132,6 +138,10 @@ ScaledObjectPlan Retire(const ScaledObjectFacts& facts) {
       })) {
     Json patch;
     patch.At("metadata").At("ownerReferences") = OwnersOtherThanRoutes(existing);
+    if (Json triggers = TriggersForOrphan(existing, facts.owners.front().route->name);
+        triggers.Items() != existing.spec["triggers"].Items()) {
+      patch.At("spec").At("triggers") = std::move(triggers);
+    }
     return {Write::Patch(ScaledObjectPath(existing), std::move(patch), existing.version)};
   }
 

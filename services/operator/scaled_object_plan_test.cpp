@@ -178,6 +178,82 @@ TEST_CASE("a ScaledObject that is no longer wanted goes without harming its work
   }
 }
 
+TEST_CASE("a route with sources reports replicas, and keeps its fallback and formula from KEDA") {
+  const Json route = HttpScaledObject("a", R"({"spec": {"pollingInterval": 1,
+      "fallback": {"failureThreshold": 3, "replicas": 4},
+      "advanced": {"scalingModifiers": {"formula": "concurrency", "target": "2"}}}})");
+  Json object = Created(WantedFor({route}));
+  CHECK(object["metadata"]["name"].StringOr("") == "a");
+  CHECK_FALSE(ScaledObject::Parse(object).IsShared());
+  const auto metadata = [&object] { return object["spec"]["triggers"].Items().at(0)["metadata"]; };
+  CHECK(metadata()["workload"].StringOr("") == "Deployment.apps/web");
+  CHECK(object["spec"]["fallback"].IsNull());
+  CHECK(object["spec"]["advanced"].Dump() == R"({"restoreToOriginalReplicaCount":true})");
+  CHECK(object["spec"]["pollingInterval"].AsInt() == 15);
+
+  const Json orphaning = HttpScaledObject("a", R"({"metadata": {"annotations":
+      {"httpscaledobject.keda.sh/orphan-scaledobject": "true"}}})");
+  CHECK(Converge(object, {.owners = {{RouteOf(orphaning)}}}) == "patch rest");
+  CHECK(metadata()["workload"].IsNull());
+  CHECK(metadata()["httpScaledObject"].StringOr("") == "a");
+}
+
+TEST_CASE("foreign triggers are passed on, under names that differ") {
+  const auto route = [](const std::string& name, const std::string& topic, int polling) {
+    return HttpScaledObject(name, fmt::format(R"({{"spec": {{"pollingInterval": {}, "triggers": [
+        {{"type": "kafka", "name": "lag", "metadata": {{"topic": "{}", "workload": "x"}},
+          "authenticationRef": {{"name": "login"}}}}]}}}})",
+                                              polling, topic));
+  };
+  const Json alone = Created(WantedFor({route("a", "x", 300)}))["spec"];
+  CHECK(alone["triggers"].Items().at(0)["metadata"]["httpScaledObject"].StringOr("") == "a");
+  CHECK(alone["triggers"].Items().at(1) == route("a", "x", 300)["spec"]["triggers"].Items().at(0));
+  CHECK(alone["pollingInterval"].AsInt() == 15);
+
+  const Json shared =
+      Created(WantedFor({route("a", "x", 300), route("b", "x", 5), route("c", "y", 9)}))["spec"];
+  REQUIRE(shared["triggers"].Items().size() == 3);
+  CHECK(shared["triggers"].Items()[2]["name"].StringOr("") == "c-lag");
+  CHECK(shared["pollingInterval"].AsInt() == 5);
+}
+
+TEST_CASE("the HPA's config is the oldest route's, and follows every edit") {
+  const auto route = [](const std::string& name, std::string_view config) {
+    Json object = HttpScaledObject(name);
+    object.At("spec").At("advanced").At(ScaledObject::kHpaConfig) = JsonOf(config);
+    return object;
+  };
+  const std::string_view down = R"({"behavior": {"scaleDown": {"selectPolicy": "Disabled"}}})";
+  const std::string_view up = R"({"behavior": {"scaleUp": {"stabilizationWindowSeconds": 9}}})";
+  const Json shared = Created(WantedFor({HttpScaledObject("a"), route("b", up), route("c", down)}));
+  CHECK(shared["spec"]["advanced"][ScaledObject::kHpaConfig] == JsonOf(up));
+
+  Json object = Created(WantedFor({route("a", down)}));
+  CHECK(Converge(object, {.wanted = WantedFor({route("a", up)})}) == "patch rest");
+  CHECK(object["spec"]["advanced"][ScaledObject::kHpaConfig] == JsonOf(up));
+  CHECK(Converge(object, {.wanted = WantedFor({HttpScaledObject("a")})}) == "patch rest");
+  CHECK(object["spec"]["advanced"][ScaledObject::kHpaConfig].IsNull());
+}
+
+TEST_CASE("one route's pause reaches a shared ScaledObject, and goes with the annotation") {
+  const auto route = [](const std::string& name, const std::string& key, const char* value) {
+    Json object = HttpScaledObject(name);
+    object.At("metadata").At("annotations").At("autoscaling.keda.sh/" + key) = value;
+    return object;
+  };
+  Json object =
+      Created(WantedFor({route("a", "paused", "maybe"), route("b", "paused", "false"),
+                         route("c", "paused-replicas", "2"), route("d", "paused-replicas", "many"),
+                         route("e", "paused-scale-in", "0")}));
+  ScaledObject::Strings annotations = ScaledObject::Parse(object).annotations;
+  annotations.erase(std::string(ScaledObject::kCopiedAnnotation));
+  CHECK(annotations == ScaledObject::Strings{{"autoscaling.keda.sh/paused", "true"},
+                                             {"autoscaling.keda.sh/paused-replicas", "2"}});
+  const ScaledObject resumed = WantedFor({HttpScaledObject("a"), HttpScaledObject("b")});
+  CHECK(Converge(object, {.wanted = resumed}) == "patch rest");
+  CHECK(ScaledObject::Parse(object).annotations.empty());
+}
+
 TEST_CASE("a shared ScaledObject outlasts the first of two deletions") {
   Json object = Created(WantedFor({HttpScaledObject("a"), HttpScaledObject("b")}));
   CHECK(Converge(object, {.target_has_members = true, .target_left = 1s}) == "wait");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "operator/explanation.h"
+
 namespace kedahttp::controller {
 namespace {
 
@@ -16,35 +18,6 @@ constexpr Duration kGiveBackWithin = std::chrono::minutes(1);
 constexpr Duration kBriefPause = std::chrono::milliseconds(250);
 constexpr Duration kThrottledPause = std::chrono::seconds(1);
 constexpr size_t kMostRoutesTold = 8;
-
-/// The Event's reason, and the cause in words.
-std::pair<std::string, std::string> ExplainDecision(const scaling::ReplicaDecision& decision,
-                                                    const scaling::ReplicaPolicy& policy,
-                                                    int32_t current) {
-  const char* direction = decision.replicas > current ? "ScaledUp" : "ScaledDown";
-  const auto load = [&decision](Duration window) {
-    return fmt::format("the load of the last {} asks for {:.2f}", FormatDuration(window),
-                       decision.mean);
-  };
-  switch (decision.reason) {
-    case ReplicaReason::kWake:
-      return {"Woke", "a request came"};
-    case ReplicaReason::kSleep:
-      return {"Slept", "no request for " + FormatDuration(policy.scaledown_period)};
-    case ReplicaReason::kStartFailed:
-      return {"Slept", "no pod became ready within " + FormatDuration(policy.startup_deadline)};
-    case ReplicaReason::kBelowMinimum:
-      return {direction, "it was below replicas.min"};
-    case ReplicaReason::kAboveMaximum:
-      return {direction, "it was above replicas.max"};
-    case ReplicaReason::kPanicLoad:
-      return {direction, load(policy.panic_window)};
-    case ReplicaReason::kStableLoad:
-    case ReplicaReason::kUnchanged:
-      break;
-  }
-  return {direction, load(policy.stable_window)};
-}
 
 }  // namespace
 
@@ -121,6 +94,7 @@ bool ScaledWorkload::Advance(MonoTime now) {
   if (!tools_.context.may_write()) {
     read_.Cancel();
     write_.Cancel();
+    decider_.StandBy();
     replicas_.reset();
     confirmed_at_.reset();
     // A standby keeps its watch warm, and sees there that the leader has given the count back.
@@ -131,7 +105,11 @@ bool ScaledWorkload::Advance(MonoTime now) {
   if (write_.active() || (!policy_ && !departure_)) return true;
 
   if (!original_) original_ = tools_.scaled_objects.OriginalReplicas(key_);
-  if (!tools_.scaled_objects.VerdictFor(key_).ok()) return !departure_;
+  if (!OtherAutoscalers().ok()) {
+    decider_.StandBy();
+    confirmed_at_.reset();
+    return !departure_;
+  }
   if (now < retry_at_) {
     StepAt(retry_at_);
     return !departure_ || !missing_;
@@ -200,11 +178,14 @@ void ScaledWorkload::FollowDecision(MonoTime now) {
     backoff_.Reset();
     return;
   }
-  if (decision.replicas < *replicas_ && !tools_.demand.IsFresh(now)) {
+  if (decision.replicas < *replicas_ && decision.reason != ReplicaReason::kPaused &&
+      !tools_.demand.IsFresh(now)) {
     return StepAt(now + kBriefPause);
   }
-  auto words = ExplainDecision(decision, *policy_, *replicas_);
-  Apply({decision.replicas, std::move(words.first), std::move(words.second),
+  const Demand* demand = tools_.demand.Find(key_);
+  Explanation words =
+      ExplainDecision(decision, *policy_, *replicas_, demand != nullptr ? *demand : Demand());
+  Apply({decision.replicas, std::move(words.reason), std::move(words.cause),
          decision.reason == ReplicaReason::kWake},
         now);
 }
@@ -341,9 +322,14 @@ void ScaledWorkload::Announce(const Change& change, int32_t before, const Json& 
   }
 }
 
+Verdict ScaledWorkload::OtherAutoscalers() const {
+  const Verdict verdict = tools_.scaled_objects.VerdictFor(key_);
+  return verdict.ok() ? tools_.hpas.VerdictFor(key_) : verdict;
+}
+
 Verdict ScaledWorkload::CurrentVerdict() const {
   if (!policy_) return {};
-  if (Verdict others = tools_.scaled_objects.VerdictFor(key_); !others.ok()) return others;
+  if (Verdict others = OtherAutoscalers(); !others.ok()) return others;
   if (problem_ && (!missing_ || !watched_)) return {.problem = problem_};
   if (missing_) {
     return Verdict::Failed("WorkloadNotFound", fmt::format("scaleTargetRef: {} {} does not exist",

@@ -18,6 +18,7 @@
 #include "operator/autoscaler.h"
 #include "operator/context.h"
 #include "operator/demand_stream.h"
+#include "operator/hpa_watcher.h"
 #include "operator/replica_watcher.h"
 #include "operator/scaled_object_keeper.h"
 
@@ -28,6 +29,7 @@ struct ScalingTools {
   const Context& context;
   const DemandStream& demand;
   const ScaledObjectKeeper& scaled_objects;
+  const HpaWatcher& hpas;
   ReplicaWatcher& watcher;
   kube::Discovery& discovery;
   kube::EventRecorder& events;
@@ -87,6 +89,7 @@ class ScaledWorkload {
   void NoteScale(const Json& scale);
   void NoteFailure(const absl::Status& failure);
   void Announce(const Change& change, int32_t before, const Json& scale);
+  [[nodiscard]] Verdict OtherAutoscalers() const;
   [[nodiscard]] Verdict CurrentVerdict() const;
   [[nodiscard]] std::string Describe() const { return target_.Kind() + " " + target_.name; }
 

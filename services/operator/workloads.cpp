@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "operator/overrides.h"
+
 namespace kedahttp::controller {
 namespace {
 
@@ -58,13 +60,24 @@ api::Autoscaling JoinAutoscaling(const Workload& workload) {
   return joined;
 }
 
+const api::Route* HpaConfigOwner(const Workload& workload) {
+  for (const auto& member : workload.members) {
+    if (!member.second->spec.plan.hpa_config.IsNull()) return member.second.get();
+  }
+  return nullptr;
+}
+
 scaling::ReplicaPolicy PolicyFor(const Workload& workload, WallTime wall_now, MonoTime now) {
   const api::Autoscaling joined = JoinAutoscaling(workload);
   scaling::ReplicaPolicy policy{.min = joined.Min(),
                                 .max = joined.Max(),
                                 .scaledown_period = joined.ScaledownPeriod(),
                                 .startup_deadline = Duration::zero(),
-                                .no_sleep_before = now};
+                                .no_sleep_before = now,
+                                .overrides = OverridesOf(workload)};
+  if (const api::Route* owner = HpaConfigOwner(workload)) {
+    policy.behavior = owner->spec.plan.behavior;
+  }
   for (const auto& member : workload.members) {
     const api::Route& route = *member.second;
     policy.startup_deadline = std::max(policy.startup_deadline, route.spec.startup_deadline);

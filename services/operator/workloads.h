@@ -53,6 +53,8 @@ struct Workload {
 /// The largest of each setting among the members, of which there is one at least. A setting stays
 /// unset if every member leaves it so.
 api::Autoscaling JoinAutoscaling(const Workload& workload);
+/// The oldest member with a `horizontalPodAutoscalerConfig`, or null. Its config is the workload's.
+const api::Route* HpaConfigOwner(const Workload& workload);
 scaling::ReplicaPolicy PolicyFor(const Workload& workload, WallTime wall_now, MonoTime now);
 
 class WorkloadIndex {

@@ -19,3 +19,10 @@
     apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [list, watch, patch, delete]
+# To keep off a workload that an HPA scales.
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]

@@ -20,8 +20,8 @@ namespace kedahttp::kube {
 
 class EventRecorder::State {
  public:
-  State(const Client& client, std::string component)
-      : client_(client.WithOwnLimit(10, 25)), component_(std::move(component)) {}
+  State(const Client& client, std::string component, Duration spacing)
+      : client_(client.WithOwnLimit(10, 25)), component_(std::move(component)), spacing_(spacing) {}
 
   void Record(const ObjectReference& object, EventType type, std::string_view reason,
               std::string_view message) {
@@ -56,14 +56,14 @@ class EventRecorder::State {
   };
 
   struct History {
-    RateLimiter allowance{1.0 / 300, 25};
+    RateLimiter allowance;
     std::vector<std::shared_ptr<Series>> series;
   };
 
   History& HistoryOf(const ObjectReference& object) {
     const std::string key =
         fmt::format("{}/{}/{}/{}", object.kind, object.in_namespace, object.name, object.uid);
-    const auto found = histories_.try_emplace(key);
+    const auto found = histories_.try_emplace(key, History{{1 / ToSeconds(spacing_), 25}});
     if (found.second) oldest_first_.push_back(key);
     if (oldest_first_.size() > kMaxObjects) {
       histories_.erase(oldest_first_.front());
@@ -142,6 +142,7 @@ class EventRecorder::State {
 
   Client client_;
   std::string component_;
+  Duration spacing_;
   net::Call call_;
   LogThrottle warnings_;
   StringMap<History> histories_;
@@ -150,8 +151,8 @@ class EventRecorder::State {
   int64_t serial_ = 0;
 };
 
-EventRecorder::EventRecorder(const Client& client, std::string component)
-    : state_(std::make_unique<State>(client, std::move(component))) {}
+EventRecorder::EventRecorder(const Client& client, std::string component, Duration spacing)
+    : state_(std::make_unique<State>(client, std::move(component), spacing)) {}
 EventRecorder::~EventRecorder() = default;
 
 void EventRecorder::Record(const ObjectReference& object, EventType type, std::string_view reason,

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "kedahttp/base/time.h"
 #include "kedahttp/kube/client.h"
 
 namespace kedahttp::kube {
@@ -19,11 +20,12 @@ struct ObjectReference {
 
 enum class EventType { kNormal, kWarning };
 
-/// A repeat raises the count of the first. An object gets 25, then one every five minutes. Writes
+/// A repeat raises the count of the first. An object gets 25, then one every `spacing`. Writes
 /// go one at a time under a rate limit of their own, and at most 1,000 wait.
 class EventRecorder {
  public:
-  EventRecorder(const Client& client, std::string component);
+  EventRecorder(const Client& client, std::string component,
+                Duration spacing = std::chrono::minutes(5));
   EventRecorder(const EventRecorder&) = delete;
   EventRecorder& operator=(const EventRecorder&) = delete;
   ~EventRecorder();

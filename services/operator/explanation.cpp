@@ -1,0 +1,88 @@
+#include "operator/explanation.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "kedahttp/base/text.h"
+#include "operator/overrides.h"
+
+namespace kedahttp::controller {
+namespace {
+
+std::string ExplainFallback(const Demand& demand) {
+  std::vector<std::string> failing;
+  for (const auto& route : demand.health) {
+    for (const scaling::SourceHealth& source : route.second) {
+      if (source.failing && std::ranges::count(failing, source.name) == 0) {
+        failing.push_back(source.name);
+      }
+    }
+  }
+  return fmt::format("the fallback holds {}{}{}", demand.fallback_replicas,
+                     failing.empty() ? "" : " after failures of ", Join(failing, ", "));
+}
+
+std::string ExplainWake(const scaling::ReplicaDecision& decision, const Demand& demand) {
+  if (demand.fallback_replicas > 0) return ExplainFallback(demand);
+  if (!demand.from_trigger || (demand.waiting && decision.replicas == 1)) return "a request came";
+  return fmt::format("{} asks for {:.2f}", demand.source, decision.mean);
+}
+
+std::string CauseOf(const scaling::ReplicaDecision& decision, const scaling::ReplicaPolicy& policy,
+                    bool rises, const Demand& demand) {
+  using scaling::ReplicaReason;
+  // A fall may be the doing of a source that no longer asks for the most.
+  const std::string source =
+      demand.source.empty() ? "" : fmt::format(" (now led by {})", demand.source);
+  const auto load = [&](Duration window) {
+    return fmt::format("the load of the last {} asks for {:.2f}{}", FormatDuration(window),
+                       decision.mean, source);
+  };
+  switch (decision.reason) {
+    case ReplicaReason::kWake:
+      return ExplainWake(decision, demand);
+    case ReplicaReason::kForcedWake:
+      return fmt::format("the annotation {} holds it awake", kForceActivationAnnotation);
+    case ReplicaReason::kPaused:
+      return fmt::format("the annotation {} sets it", kPausedReplicasAnnotation);
+    case ReplicaReason::kSleep:
+      return "no request or active trigger for " + FormatDuration(policy.scaledown_period);
+    case ReplicaReason::kStartFailed:
+      return "no pod became ready within " + FormatDuration(policy.startup_deadline);
+    case ReplicaReason::kBelowMinimum:
+      return "it was below replicas.min";
+    case ReplicaReason::kAboveMaximum:
+      return "it was above replicas.max";
+    case ReplicaReason::kFallback:
+      return ExplainFallback(demand);
+    case ReplicaReason::kStabilizedLoad:
+      return fmt::format("the load asked for {:.0f} at {} throughout the stabilization window{}",
+                         decision.mean, rises ? "least" : "most", source);
+    case ReplicaReason::kPanicLoad:
+      return load(policy.panic_window);
+    case ReplicaReason::kStableLoad:
+    case ReplicaReason::kUnchanged:
+      break;
+  }
+  return load(policy.stable_window);
+}
+
+}  // namespace
+
+Explanation ExplainDecision(const scaling::ReplicaDecision& decision,
+                            const scaling::ReplicaPolicy& policy, int32_t current,
+                            const Demand& demand) {
+  using scaling::ReplicaReason;
+  const bool rises = decision.replicas > current;
+  Explanation words{rises ? "ScaledUp" : "ScaledDown", CauseOf(decision, policy, rises, demand)};
+  if (decision.reason == ReplicaReason::kWake || decision.reason == ReplicaReason::kForcedWake) {
+    words.reason = "Woke";
+  } else if (decision.reason == ReplicaReason::kSleep ||
+             decision.reason == ReplicaReason::kStartFailed) {
+    words.reason = "Slept";
+  }
+  if (decision.limited) words.cause += "; behavior allows no more for now";
+  return words;
+}
+
+}  // namespace kedahttp::controller
