@@ -89,6 +89,17 @@ void Readings::FollowInterceptors() {
   fleet_.SetEndpoints(*interceptors_.Find(admin_service_key_));
 }
 
+std::vector<MetricFamily> Readings::Metrics() const {
+  std::vector<MetricFamily> families = fleet_.Metrics();
+  const auto count = [&families](const char* name, const char* help, uint64_t value) {
+    families.push_back(
+        {name, MetricFamily::Type::kCounter, help, false, {{{}, static_cast<double>(value)}}});
+  };
+  count("scaler.source.reads", "Reads of triggers and calls of calculators.", source_tools_.reads);
+  count("scaler.source.failures", "Those that failed.", source_tools_.failed_reads);
+  return families;
+}
+
 void Readings::Publish() {
   const scaling::DemandChanges changes = board_.Settle();
   if (listener_) listener_(changes);

@@ -37,7 +37,7 @@ class Readings {
   [[nodiscard]] bool ready() const { return ready_; }
   [[nodiscard]] const scaling::DemandBoard& board() const { return board_; }
   [[nodiscard]] const api::RouteSet& routes() const { return routes_.routes(); }
-  [[nodiscard]] std::vector<MetricFamily> Metrics() const { return fleet_.Metrics(); }
+  [[nodiscard]] std::vector<MetricFamily> Metrics() const;
 
   /// Whether the Service of the route with this key is known to have no ready endpoint.
   bool LacksEndpoints(const std::string& route_key);

@@ -60,6 +60,32 @@ struct BoardBench {
   std::optional<std::vector<queue::RouteCounts>> counts_of_b{std::in_place};
 };
 
+TEST_CASE("a trigger holds a workload awake, and its idle time begins when that ends") {
+  api::Route route = BoardRoute("a", {.concurrency_target = 1});
+  route.spec.plan.triggers.push_back({.name = "jobs", .source = api::CronTrigger{}});
+  route.spec.plan.fallback = {.failure_threshold = 0, .replicas = 0};
+  BoardBench bench({route});
+  const auto read = [&](const SourceState<Sample>& state) {
+    bench.board.UpdateSources(route.kind, route.key, bench.now,
+                              [&](SourceStates& states) { states.triggers[0] = state; });
+    return bench.board.Settle().workloads.size();
+  };
+  bench.Run();
+  CHECK(!bench.App().complete);
+  CHECK(!bench.App().has_basis);
+
+  CHECK(read({Sample{3}}) == 1);
+  CHECK(bench.App().replicas == 3);
+  CHECK(bench.App().source == "jobs");
+  CHECK(!bench.App().idle_since);
+  CHECK(bench.Run(100s) + read({Sample{3}}) == 0);
+  read({Sample{0}});
+  CHECK(!bench.App().recently_active);
+  CHECK(bench.App().idle_since == bench.now);
+  // The demand stays as it is, and the operator must still hear of the health.
+  CHECK(read({Sample{0}, 1}) == 1);
+}
+
 TEST_CASE("a route wants its largest value over target, and is active while a request runs") {
   struct Row {
     api::ScalingMetric spec;

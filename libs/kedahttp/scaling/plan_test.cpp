@@ -1,0 +1,210 @@
+#include "kedahttp/scaling/plan.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "kedahttp/testing/catch.h"
+
+namespace kedahttp::scaling {
+namespace {
+
+using FallbackKind = api::Fallback::Behavior;
+
+/// A route with a concurrency target of 10, on a workload with 3 replicas of which 2 are ready.
+struct PlanBench {
+  /// Its target is 5.
+  SourceState<Sample>& Trigger(const std::string& name, double value) {
+    plan.triggers.push_back({.name = name, .source = api::CronTrigger{}, .target = 5});
+    return states.triggers.emplace_back(SourceState<Sample>{Sample{value}});
+  }
+  SourceState<Sample>& Cpu(double replicas, bool active) {
+    SourceState<Sample>& state = Trigger("cpu", 0);
+    plan.triggers.back().source = api::ResourceTrigger{};
+    state.reading = Sample{.replicas = replicas, .active = active};
+    return state;
+  }
+  void Calculator(const std::string& name, const std::vector<NamedValue>& output) {
+    if (!plan.modifiers) plan.modifiers = {.target = 2};
+    plan.modifiers->calculators.push_back({name});
+    states.calculators.push_back({output});
+  }
+  /// Its target is 2.
+  void Formula(const std::string& text) {
+    if (!plan.modifiers) plan.modifiers = {.target = 2};
+    const auto compiled =
+        formula::Formula::Compile(text, {}, formula::Formula::OtherNames::kLookedUpWhenRun);
+    REQUIRE(compiled.ok());
+    plan.modifiers->formula = *compiled;
+  }
+  [[nodiscard]] PlanResult Run() const {
+    return RunPlan(plan, RunPipeline({.concurrency_target = 10}, measured), measured, states);
+  }
+  [[nodiscard]] std::string Health() const {
+    std::string text;
+    for (const SourceHealth& source : HealthOf(plan, states)) {
+      text += source.name + (source.failing ? "! " : " ");
+    }
+    return text;
+  }
+
+  api::ScalingPlan plan;
+  Measurements measured;
+  SourceStates states{.replicas = 3, .ready = 2};
+};
+
+TEST_CASE_METHOD(PlanBench, "the source that asks for most wins, and any can keep a route awake") {
+  Trigger("jobs", 20);
+  plan.triggers[0].activation = 20;
+  CHECK(Run().replicas == 4);
+  CHECK(Run().source == "jobs");
+  CHECK(!Run().active);
+  plan.triggers[0].activation = 19;
+  CHECK(Run().held_awake);
+  measured.concurrency = 50;
+  CHECK(Run().replicas == 5);
+  CHECK(Run().source == "concurrency");
+  plan.triggers[0].metric_type = api::MetricType::kValue;
+  CHECK(Run().replicas == 8);
+  states.triggers[0].reading->target = 1;
+  CHECK(Run().replicas == 40);
+}
+
+TEST_CASE_METHOD(PlanBench, "a source without a value is not zero") {
+  const bool ever_read = GENERATE(true, false);
+  SourceState<Sample>& jobs = Trigger("jobs", 0);
+  if (GENERATE(true, false)) Formula("jobs");
+  jobs.failures = 1000;
+  if (!ever_read) jobs.reading.reset();
+  CHECK(!Run().complete);
+  CHECK(Run().replicas == 2);
+  CHECK(!Run().active);
+  CHECK(!Run().fallback);
+  CHECK(Health().empty());
+}
+
+TEST_CASE_METHOD(PlanBench, "fallback begins above the threshold, by its behavior") {
+  struct Row {
+    FallbackKind behavior;
+    int32_t replicas, held;
+  };
+  const Row row = GENERATE(values<Row>({{FallbackKind::kStatic, 7, 7},
+                                        {FallbackKind::kStatic, 0, 0},
+                                        {FallbackKind::kCurrentReplicas, 7, 3},
+                                        {FallbackKind::kCurrentReplicasIfHigher, 7, 7},
+                                        {FallbackKind::kCurrentReplicasIfHigher, 1, 3},
+                                        {FallbackKind::kCurrentReplicasIfLower, 7, 3},
+                                        {FallbackKind::kCurrentReplicasIfLower, 1, 1}}));
+  plan.fallback = {3, row.replicas, row.behavior};
+  SourceState<Sample>& jobs = Trigger("jobs", 100);
+  const bool has_formula = GENERATE(false, true);
+  if (has_formula) Formula("concurrency + jobs");
+  jobs.failures = 3;
+  CHECK(!Run().fallback);
+  CHECK(!Run().complete);
+  CHECK(Health().starts_with("interceptors jobs "));
+
+  jobs.failures = 4;
+  CHECK(Run().fallback == row.held);
+  CHECK(Run().replicas == row.held);
+  CHECK(Run().active == (row.held > 0));
+  CHECK(Run().complete);
+  CHECK(Health().starts_with("interceptors jobs! "));
+  measured = {.concurrency = 90, .busy = true};
+  CHECK(Run().replicas == (has_formula ? row.held : 9));
+  CHECK(Run().active);
+}
+
+TEST_CASE_METHOD(PlanBench, "with the behavior scalingModifiers a failed source is nil") {
+  plan.fallback = {0, 7, FallbackKind::kScalingModifiers};
+  Trigger("main", 100).failures = 1;
+  Trigger("spare", 8);
+  Formula("main ?? spare");
+  CHECK(Run().replicas == 4);
+  CHECK(!Run().fallback);
+  CHECK(Run().complete);
+  CHECK(CalculatorInput(plan, measured, states)->back() == NamedValue{"spare", 8});
+  Formula("main + 1");
+  CHECK(Run().fallback == 7);
+  Formula("main ?? spare");
+  states.triggers[1].failures = 1;
+  CHECK(Run().fallback == 7);
+}
+
+TEST_CASE_METHOD(PlanBench, "silent interceptors never lower the count") {
+  const int32_t replicas = GENERATE(1, 7);
+  plan.fallback = {0, replicas};
+  states.interceptor_failures = 1;
+  CHECK(Run().fallback == std::max(replicas, 3));
+  CHECK(Health() == "interceptors! ");
+}
+
+TEST_CASE_METHOD(PlanBench, "a calculator's names replace earlier ones") {
+  measured.concurrency = 1;
+  Trigger("jobs", 20);
+  Calculator("first", {{"jobs", 300}, {"extra", 4000}});
+  Calculator("second", {{"a", 50'000}, {"extra", 600'000}});
+  CHECK(Run().composite == 50'000);
+  CHECK(Run().source == "second");
+  Formula("concurrency + jobs + first + second + extra");
+  CHECK(Run().composite == 650'601);
+  CHECK(*CalculatorInput(plan, measured, states) ==
+        std::vector<NamedValue>{{"concurrency", 1}, {"rate", 0}, {"jobs", 20}});
+
+  plan.fallback = {0, 7};
+  states.calculators[0].failures = 1;
+  states.calculators[1].reading.reset();
+  CHECK(Run().fallback == 7);
+  CHECK(Health() == "interceptors jobs first! second formula ");
+  states.triggers[0].failures = 1;
+  CHECK(!CalculatorInput(plan, measured, states));
+}
+
+TEST_CASE_METHOD(PlanBench, "a request wakes a route whatever its formula says") {
+  Formula(GENERATE("0", "1 / concurrency - 1 / concurrency - 1", "unheard_of"));
+  CHECK(!Run().active);
+  measured = {.concurrency = 1, .busy = true};
+  CHECK(Run().active);
+  CHECK(!Run().held_awake);
+}
+
+TEST_CASE_METHOD(PlanBench, "a formula's result is cut to thousandths, and must be a count") {
+  Formula("0.29 + 0.0009");
+  CHECK(Run().composite == 0.29);
+  plan.modifiers->activation = 0.29;
+  CHECK(!Run().active);
+
+  Formula(GENERATE("1 / concurrency", "concurrency / concurrency", "concurrency - 1"));
+  plan.fallback = {1, 7};
+  states.formula_failures = 1;
+  CHECK(!Run().formula_error.ok());
+  CHECK(!Run().complete);
+  states.formula_failures = 2;
+  CHECK(Run().fallback == 7);
+  measured.concurrency = 1;
+  CHECK(!Run().fallback);
+}
+
+TEST_CASE_METHOD(PlanBench, "cpu stands beside a formula, and never falls back") {
+  plan.fallback = {0, 7};
+  SourceState<Sample>& cpu = Cpu(5, true);
+  Formula("0");
+  CHECK(Run().replicas == 5);
+  CHECK(Run().held_awake);
+  cpu.failures = 9;
+  CHECK(!Run().fallback);
+  CHECK(!Run().complete);
+  CHECK(!Run().active);
+  CHECK(Health() == "interceptors formula ");
+}
+
+TEST_CASE_METHOD(PlanBench, "health is not told until each source is known to be well or not") {
+  plan.fallback = {3, 7};
+  Trigger("jobs", 0) = {.failures = 3};
+  CHECK(Health().empty());
+  states.triggers[0].failures = 4;
+  CHECK(Health() == "interceptors jobs! ");
+}
+
+}  // namespace
+}  // namespace kedahttp::scaling
