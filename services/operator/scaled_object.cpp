@@ -109,9 +109,6 @@ ScaledObject ScaledObject::Parse(const Json& object) {
   if (const auto deleted = metadata["deletionTimestamp"].AsString()) {
     parsed.deleted_at = ParseTime(*deleted).value_or(WallTime());
   }
-  for (const Json& finalizer : metadata["finalizers"].Items()) {
-    if (finalizer.StringOr("") == "foregroundDeletion") parsed.awaits_dependents = true;
-  }
   parsed.labels = ParseStrings(metadata["labels"]);
   parsed.annotations = ParseStrings(metadata["annotations"]);
   parsed.owners = metadata["ownerReferences"].Items();

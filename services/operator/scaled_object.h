@@ -31,8 +31,6 @@ struct ScaledObject {
   std::string uid;
   std::string version;
   std::optional<WallTime> deleted_at;
-  /// It is being deleted in the foreground, and the garbage collector has yet to remove its HPA.
-  bool awaits_dependents = false;
   Strings labels;
   Strings annotations;
   /// `metadata.ownerReferences`.

@@ -97,7 +97,7 @@ std::optional<Write> ScaledObjectKeeper::Plan(const std::string& key) {
   const Workload* wisher = SettleName(key);
   const ScaledObjectFacts facts = FactsFor(key, wisher);
   ScaledObjectPlan plan = ReconcileScaledObject(facts, WallClock::now());
-  // The wait for its HPA may have ended.
+  // The wait for KEDA may have ended.
   if (facts.existing != nullptr && facts.existing->deleted_at) {
     callbacks_.on_verdict(facts.existing->workload);
   }
@@ -210,8 +210,8 @@ Verdict ScaledObjectKeeper::BuiltinVerdict(const std::string& workload) const {
   Verdict verdict;
   for (const std::string& key : targeting_.Find(workload)) {
     const ScaledObject& object = objects_.at(key);
-    // KEDA stops scaling when the deletion begins. If KEDA is gone, the deletion never ends.
-    if (object.deleted_at && !WaitForHpa(object, WallClock::now())) continue;
+    // KEDA scales until it has run its finalizer. If KEDA is gone, the deletion never ends.
+    if (object.deleted_at && !WaitForKeda(object, WallClock::now())) continue;
     if (!object.deleted_at && !object.IsOurs()) return OtherAutoscalerVerdict(object);
     verdict = Verdict::Pending();
   }

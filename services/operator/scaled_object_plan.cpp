@@ -12,8 +12,8 @@ namespace {
 // that KEDA still gives the original count back when the last has gone.
 constexpr Duration kUnshareDelay = std::chrono::seconds(10);
 constexpr Duration kUsualDeletion = std::chrono::seconds(30);
-// A garbage collector that is stuck must not keep a workload from waking.
-constexpr Duration kLongestWaitForHpa = std::chrono::seconds(10);
+// A KEDA that is gone, or a garbage collector that is stuck, must not keep a workload from waking.
+constexpr Duration kLongestWaitForKeda = std::chrono::seconds(10);
 
 std::string ScaledObjectPath(const ScaledObject& object) {
   return ScaledObjectResource().Path(object.ns, object.name);
@@ -156,8 +156,8 @@ ScaledObjectPlan Retire(const ScaledObjectFacts& facts) {
   Json options;
   options.At("preconditions") =
       Json::Object{{"uid", existing.uid}, {"resourceVersion", existing.version}};
-  // Otherwise its HPA would go only after it, and not at all while KEDA's operator is down.
-  if (facts.mode == Mode::kBuiltin) options.At("propagationPolicy") = "Foreground";
+  // Its HPA must go before the workload's next autoscaler comes, even while KEDA is down.
+  if (facts.target_has_members) options.At("propagationPolicy") = "Foreground";
   return {Write{Write::Verb::kDelete, ScaledObjectPath(existing), options, existing.version}};
 }
 
@@ -182,9 +182,9 @@ Verdict OtherAutoscalerVerdict(const ScaledObject& rival) {
                   rival.name));
 }
 
-std::optional<Duration> WaitForHpa(const ScaledObject& object, WallTime now) {
-  if (!object.deleted_at || !object.awaits_dependents) return std::nullopt;
-  const Duration left = *object.deleted_at + kLongestWaitForHpa - now;
+std::optional<Duration> WaitForKeda(const ScaledObject& object, WallTime now) {
+  if (!object.deleted_at) return std::nullopt;
+  const Duration left = *object.deleted_at + kLongestWaitForKeda - now;
   if (left <= Duration::zero()) return std::nullopt;
   return left;
 }
@@ -193,7 +193,7 @@ ScaledObjectPlan ReconcileScaledObject(const ScaledObjectFacts& facts, WallTime 
   const ScaledObject* existing = facts.existing;
   if (!facts.wanted) {
     if (existing == nullptr) return {};
-    if (existing->deleted_at) return {.recheck_after = WaitForHpa(*existing, now)};
+    if (existing->deleted_at) return {.recheck_after = WaitForKeda(*existing, now)};
     return existing->IsOurs() ? Retire(facts) : ScaledObjectPlan();
   }
 

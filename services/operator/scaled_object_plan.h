@@ -41,8 +41,8 @@ struct ScaledObjectPlan {
 
 ScaledObjectPlan ReconcileScaledObject(const ScaledObjectFacts& facts, WallTime now);
 
-/// How much longer mode builtin leaves the target of a deleted ScaledObject to its HPA, if at all.
-std::optional<Duration> WaitForHpa(const ScaledObject& object, WallTime now);
+/// How much longer mode builtin leaves the target of a deleted ScaledObject to KEDA, if at all.
+std::optional<Duration> WaitForKeda(const ScaledObject& object, WallTime now);
 
 /// For a workload that `rival`, which is not ours, already scales.
 Verdict OtherAutoscalerVerdict(const ScaledObject& rival);

@@ -33,7 +33,11 @@ std::string Converge(Json& object, ScaledObjectFacts facts) {
     const ScaledObjectPlan plan = ReconcileScaledObject(facts, WallTime());
     if (plan.verdict && plan.verdict->problem) return steps + plan.verdict->problem->reason;
     if (!plan.write) return steps + (plan.recheck_after ? "wait" : "rest");
-    if (plan.write->verb == Write::Verb::kDelete) return steps + "delete";
+    if (plan.write->verb == Write::Verb::kDelete) {
+      const bool hpa_first = plan.write->body["propagationPolicy"].StringOr("") == "Foreground";
+      CHECK(hpa_first == facts.target_has_members);
+      return steps + "delete";
+    }
     Merge(object, plan.write->body);
     steps += "patch ";
   }
@@ -123,16 +127,12 @@ TEST_CASE("a ScaledObject is put back even if both its trigger and its target we
   CHECK(object["spec"] == Created(wanted)["spec"]);
 }
 
-TEST_CASE("the wait for the HPA of a deleted ScaledObject has a limit") {
-  Json object = JsonOf(R"({"metadata": {"deletionTimestamp": "1970-01-01T00:00:00Z",
-      "finalizers": ["finalizer.keda.sh", "foregroundDeletion"]}})");
-  const ScaledObject going = ScaledObject::Parse(object);
+TEST_CASE("the wait for KEDA to let go of a deleted ScaledObject has a limit") {
+  ScaledObject going;
+  going.deleted_at = WallTime();
   const ScaledObjectFacts facts{.mode = Mode::kBuiltin, .existing = &going};
   CHECK(ReconcileScaledObject(facts, WallTime() + 4s).recheck_after == 6s);
-  CHECK_FALSE(WaitForHpa(going, WallTime() + 10s));
-
-  object.At("metadata").At("finalizers") = Json::Array{"finalizer.keda.sh"};
-  CHECK_FALSE(WaitForHpa(ScaledObject::Parse(object), WallTime()));
+  CHECK_FALSE(WaitForKeda(going, WallTime() + 10s));
 }
 
 TEST_CASE("no second ScaledObject is made for a workload") {
