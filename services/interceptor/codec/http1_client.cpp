@@ -8,7 +8,6 @@ Http1Client::Http1Client(Context& context, Host& host, std::unique_ptr<io::Chann
     : Http1Stream(context), host_(host), idle_timer_(context.loop, [this] { End(); }) {
   channel_ = std::move(channel);
   channel_->HandTo(*this);
-  channel_->set_read_size(io::Channel::kLargeRead);
   idle_timer_.After(context.limits.idle_upstream_timeout);
 }
 
@@ -19,6 +18,8 @@ Stream* Http1Client::TryOpen() {
   interim_bytes_ = 0;
   reading_ = sending_ = Progress::kHead;
   sent_before_ = channel_->sent();
+  // What comes with the head is copied, where the rest of a large body can be piped.
+  channel_->set_read_size(io::Channel::kSmallRead);
   idle_timer_.Cancel();
   return this;
 }
