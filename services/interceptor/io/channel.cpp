@@ -91,6 +91,9 @@ void Channel::Read() {
       return;
     } else if (reads++ == kMaxReadsInARow) {
       return ScheduleFlush();
+    } else if (pipe_next_ != 0 && ReadIntoPipe()) {
+      // The others get their turn. Under BBR a packet right behind the last one costs a timer.
+      reads = kMaxReadsInARow;
     } else {
       ReadOnce();
     }
@@ -117,7 +120,6 @@ bool Channel::ReadIntoPipe() {
 }
 
 void Channel::ReadOnce() {
-  if (pipe_next_ != 0 && ReadIntoPipe()) return;
   char* const into = loop_.scratch().data();
   const ssize_t count = recv(socket_.get(), into, read_size_, 0);
   if (count < 0 && errno == EINTR) return;

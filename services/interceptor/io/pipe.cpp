@@ -16,9 +16,6 @@ bool Pipe::Open() {
   if (pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) return false;
   out_.Reset(ends[0]);
   in_.Reset(ends[1]);
-  // It has a slot for each page, and a packet may take one for much less. A refusal costs only
-  // speed.
-  fcntl(in_.get(), F_SETPIPE_SZ, 4 * kCapacity);
   // splice has no MSG_NOSIGNAL.
   (void)std::signal(SIGPIPE, SIG_IGN);
   return true;

@@ -12,7 +12,8 @@ namespace kedahttp::io {
 
 class Pipe {
  public:
-  static constexpr size_t kCapacity = size_t{256} << 10;
+  /// The kernel's default, whose 16 slots always make one packet.
+  static constexpr size_t kCapacity = size_t{64} << 10;
 
   /// False, with errno, if it moved nothing; errno is EAGAIN only if the socket had nothing.
   [[nodiscard]] bool Fill(int socket, size_t most);
