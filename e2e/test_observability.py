@@ -299,12 +299,14 @@ def test_a_collector_that_hangs_holds_up_neither_requests_nor_the_exit(ns, start
 def test_the_console_gets_sampled_spans_and_the_request_log_names_their_trace(start):
     variables = {"OTEL_EXPORTER_OTLP_TRACES_ENABLED": "true", "KEDA_HTTP_LOG_REQUESTS": "true"}
     sampler = {"OTEL_TRACES_SAMPLER": "parentbased_traceidratio", "OTEL_TRACES_SAMPLER_ARG": "0"}
+    variables["OTEL_EXPORTER_OTLP_ENDPOINT"] = "http://127.0.0.1:1"
     interceptor = start({**variables, **sampler}).ready()
     interceptor.get("/yes?secret", headers={"traceparent": PARENT, "User-Agent": "tea"})
     interceptor.get("/no", headers={"traceparent": PARENT[:-1] + "0"})
     interceptor.get("/no")
     interceptor.stop()
 
+    assert any("TRACES_PROTOCOL is console" in line["msg"] for line in interceptor.lines())
     (span,) = [line for line in interceptor.lines() if line["msg"] == "span"]
     assert (span["trace_id"], span["parent_span_id"]) == (TRACE, CALLER)
     assert 'url.path="/yes"' in span["attributes"]

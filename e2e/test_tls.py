@@ -282,6 +282,7 @@ def test_a_backend_that_fails_verification_gives_502_and_the_cause_is_logged(sit
     for cause, route in routes.items():
         assert site.get(route.host).status == 502
         eventually(lambda: cause in interceptor.logs())
+        assert f"a certificate for {apps[cause].name}.{ns.name} " in interceptor.logs()
         assert apps[cause].seen() == []
     assert site.get(trusted.host).status == 200
 

@@ -168,7 +168,7 @@ def judge(workload: Workload, rows: dict[str, dict[str, Spread]]) -> list[Target
 def measure(workload: Workload, proxies: dict[str, Pod], rounds: int, seconds: int) -> Result:
     names = list(proxies)
     for name in names:
-        run_round(workload, name, proxies[name], seconds=1)
+        run_round(workload, name, proxies[name], seconds=3)
     samples: dict[str, list[dict[str, float]]] = {name: [] for name in names}
     for number in range(rounds):
         cluster.progress(f"{workload.title}: round {number + 1} of {rounds}")

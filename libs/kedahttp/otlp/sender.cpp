@@ -55,7 +55,7 @@ class HttpSender final : public Sender {
     if (status / 100 == 2) return absl::OkStatus();
     const bool passing = status == 429 || (status >= 502 && status <= 504);
     return Error(passing ? absl::StatusCode::kUnavailable : absl::StatusCode::kUnknown,
-                 "{} answered {}", to_.client.server.ToString(), status);
+                 "{} answered {} for {}", to_.client.server.ToString(), status, Quote(to_.path));
   }
 
   Destination to_;

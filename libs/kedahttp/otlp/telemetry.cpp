@@ -4,11 +4,19 @@
 
 #include "kedahttp/otlp/exporter.h"
 
+#include "kedahttp/base/log.h"
+
 namespace kedahttp::otlp {
 
 absl::Status Telemetry::Start() {
   if (!options_.metrics.enabled && !options_.traces.enabled) return absl::OkStatus();
   KEDAHTTP_ASSIGN_OR_RETURN(exporter_, Exporter::Create(options_));
+  const SignalOptions& traces = options_.traces;
+  if (traces.enabled && traces.protocol == "console" &&
+      !(traces.endpoint.empty() && options_.endpoint.empty())) {
+    LogWarning("spans go to the log and not to the endpoint, since {} is console",
+               traces.Variable("PROTOCOL"));
+  }
   std::packaged_task<void()> run([exporter = exporter_]() mutable {
     exporter->Run();
     exporter.reset();

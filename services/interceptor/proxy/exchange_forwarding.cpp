@@ -35,7 +35,12 @@ void Exchange::OnDialFailed(const DialError& error) {
   const auto cause = [&] {
     return fmt::format("{}: {}", peer_->address().ToString(), error.cause);
   };
-  if (error.in_handshake && !error.timed_out) return Fail(Failure::kUpstreamTls, cause());
+  if (error.in_handshake && !error.timed_out) {
+    return Fail(Failure::kUpstreamTls,
+                fmt::format("{} (a request on the TLS port needs an app that speaks TLS, with a "
+                            "certificate for {} from the system's roots or KEDA_HTTP_TLS_CA_DIRS)",
+                            cause(), backend().server_name));
+  }
   if (error.in_handshake || now() + 2 * worker_.policy.redial_delay >= at_.redial_deadline) {
     at_.phase = Phase::kConnecting;
     return Fail(Failure::kConnectTimeout, cause());
@@ -186,7 +191,10 @@ void Exchange::OnUpstreamLost(codec::Loss loss) {
   // A gRPC server resets a call at its deadline, which may be a tick before our timer fires.
   if (now() >= at_.call_deadline) return Fail(Failure::kCallDeadline);
   if (loss == codec::Loss::kMalformed) {
-    return Fail(Failure::kUpstreamMalformed, peer_->address().ToString() + " broke the protocol");
+    return Fail(
+        Failure::kUpstreamMalformed,
+        fmt::format("{} broke the protocol (the appProtocol of its Service's port asks for {})",
+                    peer_->address().ToString(), backend().http2 ? "HTTP/2" : "no HTTP/2"));
   }
   const bool harmless = loss == codec::Loss::kUnprocessed ||
                         (loss == codec::Loss::kUnanswered && reuse == Reuse::kAny);
