@@ -244,6 +244,9 @@ def test_the_admin_port_shows_the_order_that_requests_follow(kedahttp, ns):
     assert (tenant["Name"], plain["Name"]) == ("tenant", "api")
     assert (plain["PathPrefix"], plain["Service"], plain["Port"]) == ("/api", "app", 80)
     assert "s3cret" not in interceptor.admin("/routing_table").text
+    covering = interceptor.admin(f"/routing_table?host={host}").json()
+    assert list(covering) == [host, f"*.{ns.name}.test"]
+    assert covering[host] == [tenant, plain]
 
     for path, value, name in [
         ("/api/cart", "s3cret", "tenant"),

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::array<double, 12> kColdStartBounds = {0.1, 0.25, 0.5, 1,  2.5, 5,
                                                      10,  20,   30,  60, 120, 300};
+constexpr std::array<double, 9> kUpdateBounds = {1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4,
+                                                 1e-3, 0.01,   0.1,  1};
 
 void NoteColdStartEnd(Catalog::Entry& entry, MonoTime now) {
   const proxy::RouteConfig& config = *entry.config;
@@ -42,6 +44,7 @@ Catalog::Catalog(const kube::Client& client, const std::string& in_namespace,
       policy_(policy),
       workers_(workers),
       on_update_(std::move(on_update)),
+      update_times_(kUpdateBounds),
       routes_(client, in_namespace,
               {.on_route = [this](const api::RouteChange& change) { stale_.insert(change.key); },
                .on_settled = [this] { Settle(); },
@@ -123,6 +126,7 @@ void Catalog::Settle() {
                       config_map_informer_.state() != kube::InformerState::kStarting;
   if (!listed || (synced() && stale_.empty())) return;
 
+  const MonoTime began = MonoClock::now();
   proxy::Update update;
   for (const std::string& key : std::exchange(stale_, {})) {
     const api::RoutePtr route = routes_.routes().Find(key);
@@ -133,6 +137,7 @@ void Catalog::Settle() {
     if (external_names_ && !by_service_.contains(key)) external_names_->Forget(key);
   }
   update.table = table_ = builder_.Snapshot();
+  update_times_.Observe(ToSeconds(MonoClock::now() - began));
   on_update_(std::move(update));
 }
 

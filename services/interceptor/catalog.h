@@ -45,6 +45,8 @@ class Catalog {
   [[nodiscard]] const StringMap<Entry>& routes() const { return entries_; }
   /// Those that are skipped too.
   [[nodiscard]] std::vector<api::RoutePtr> Objects() const { return routes_.routes().Objects(); }
+  /// In seconds, what each update took to make.
+  [[nodiscard]] const Histogram& update_times() const { return update_times_; }
 
  private:
   using Index = StringMap<std::set<std::string>>;
@@ -67,6 +69,7 @@ class Catalog {
   std::vector<uint32_t> free_slots_;
   routing::TableBuilder builder_;
   routing::TablePtr table_;
+  Histogram update_times_;
   /// The keys of routes: to be configured anew, and by the key of what they refer to.
   std::set<std::string> stale_;
   Index by_service_;

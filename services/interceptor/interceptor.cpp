@@ -62,7 +62,7 @@ absl::Status Interceptor::Listen() {
     queue_.Serve(request, responder);
   });
   admin_.Get("/routing_table",
-             [this](const Request& /*request*/) { return ShowRoutingTable(catalog_); });
+             [this](const Request& request) { return ShowRoutingTable(catalog_, request); });
   admin_.Get("/explain",
              [this](const Request& request) { return ExplainRequest(catalog_, request); });
   KEDAHTTP_RETURN_IF_ERROR(

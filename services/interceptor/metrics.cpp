@@ -84,6 +84,11 @@ std::vector<MetricFamily> Metrics(const Catalog& catalog, const proxy::Tallies& 
                                  catalog.table().route_count()));
     families.push_back(SizeGauge("interceptor.routing_table.entries", "Pairs of a host and a path.",
                                  catalog.table().entry_count()));
+    families.push_back({"interceptor.routing_table.update.duration",
+                        Type::kHistogram,
+                        "Making a new table from the changes since the last.",
+                        true,
+                        {{{}, catalog.update_times()}}});
   }
   return families;
 }

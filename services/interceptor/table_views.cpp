@@ -49,10 +49,12 @@ Json ListSkipped(const Catalog& catalog) {
 
 }  // namespace
 
-net::Response ShowRoutingTable(const Catalog& catalog) {
+net::Response ShowRoutingTable(const Catalog& catalog, const net::ServerRequest& request) {
   if (!catalog.synced()) return NoTableYet();
+  const auto only = request.Parameter("host");
+  const routing::Table& table = catalog.table();
   Json::Object hosts;
-  for (const routing::HostEntries& host : catalog.table().List()) {
+  for (const routing::HostEntries& host : only ? table.ListFor(*only) : table.List()) {
     Json::Array entries;
     for (const routing::Entry* entry : host.entries)
       entries.push_back(DescribeEntry(catalog, *entry));

@@ -7,7 +7,7 @@
 
 namespace kedahttp::interceptor {
 
-net::Response ShowRoutingTable(const Catalog& catalog);
+net::Response ShowRoutingTable(const Catalog& catalog, const net::ServerRequest& request);
 net::Response ExplainRequest(const Catalog& catalog, const net::ServerRequest& request);
 
 }  // namespace kedahttp::interceptor
