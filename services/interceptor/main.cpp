@@ -31,7 +31,8 @@ absl::Status Run(Options& options) try {
   absl::StatusOr<UniqueFd> tls = options.tls.enabled ? io::Listen(options.tls.port) : UniqueFd();
   KEDAHTTP_RETURN_IF_ERROR(WithContext("KEDA_HTTP_PROXY_TLS_PORT", tls.status()));
 
-  Interceptor interceptor(client, options, telemetry.tracer(),
+  const kube::Client lister = options.lists.On(client);
+  Interceptor interceptor(lister, options, telemetry.tracer(),
                           {*std::move(listener), *std::move(tls)});
   KEDAHTTP_RETURN_IF_ERROR(interceptor.Listen());
   LogInfo("keda-http-interceptor {} has started", Version());

@@ -63,6 +63,7 @@ void Options::Declare(Settings& settings) {
   settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
   telemetry.Declare(settings);
   kube::DeclareKubeconfig(settings, kubeconfig);
+  kube::DeclareListLimit(settings, lists);
   log.Declare(settings);
 
   settings.AddDuration("KEDA_HTTP_SCALER_CONFIG_MAP_INFORMER_RSYNC_PERIOD", resync_period_,

@@ -9,6 +9,7 @@
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/settings.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/kube/call_limit.h"
 #include "kedahttp/otlp/options.h"
 
 namespace kedahttp::interceptor {
@@ -32,6 +33,7 @@ class Options {
   /// Zero means no limit.
   Duration drain_timeout = std::chrono::seconds(30);
   std::string kubeconfig;
+  kube::CallLimit lists;
   tls::Options tls;
   LogOptions log;
   otlp::Options telemetry{"keda-http-interceptor"};

@@ -4,12 +4,6 @@
 #include <vector>
 
 namespace kedahttp::controller {
-namespace {
-
-constexpr double kWakesPerSecond = 200;
-constexpr double kOtherCallsPerSecond = 50;
-
-}  // namespace
 
 BuiltinAutoscaler::BuiltinAutoscaler(const Context& context, const kube::Client& client,
                                      const kube::Client& scale_client, const DemandStream& demand,
@@ -22,7 +16,8 @@ BuiltinAutoscaler::BuiltinAutoscaler(const Context& context, const kube::Client&
                {.on_change = [this](const std::string& key) { Tell(key, &ScaledWorkload::Step); },
                 .on_state = [this] { Refresh(); }}),
       discovery_(client),
-      events_(client, "keda-http-operator", scaling::ReplicaDecider::kRecheckPeriod),
+      events_(context.options.events.On(client), "keda-http-operator",
+              scaling::ReplicaDecider::kRecheckPeriod),
       tools_{.context = context,
              .demand = demand,
              .scaled_objects = scaled_objects,
@@ -30,10 +25,10 @@ BuiltinAutoscaler::BuiltinAutoscaler(const Context& context, const kube::Client&
              .watcher = watcher_,
              .discovery = discovery_,
              .events = events_,
-             .reads = client.WithOwnLimit(kOtherCallsPerSecond, kOtherCallsPerSecond),
-             .wakes = scale_client.WithOwnLimit(kWakesPerSecond, kWakesPerSecond),
+             .reads = context.options.scale_calls.On(client),
+             .wakes = context.options.wakes.On(scale_client),
              .changes = client.WithOwnLimit(0, 0),
-             .pace = {kOtherCallsPerSecond, kOtherCallsPerSecond},
+             .pace = context.options.scale_calls.Limiter(),
              .on_report = std::move(on_report),
              .on_finished = [this](const std::string& key) { workloads_.erase(key); }} {}
 

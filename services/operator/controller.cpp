@@ -8,8 +8,6 @@
 namespace kedahttp::controller {
 namespace {
 
-constexpr double kWritesPerSecond = 100;
-
 std::vector<std::string> ServicesOf(const api::RoutePtr& route) {
   if (!route || !route->problem.ok()) return {};
   std::vector<std::string> services = {route->ServiceKey()};
@@ -52,7 +50,7 @@ Controller::Controller(const Options& options, const std::string& scaler_address
           [this](const std::string& key) { autoscaler_->OnDemand(key); },
           [this](const std::string& key) { TouchWorkload(key); }),
       scaled_objects_(
-          context_, client.WithOwnLimit(kWritesPerSecond, kWritesPerSecond),
+          context_, options.scaled_object_writes.On(client),
           {.on_verdict = [this](const std::string& key) { autoscaler_->OnScaledObjects(key); },
            .on_state =
                [this] {
@@ -60,7 +58,7 @@ Controller::Controller(const Options& options, const std::string& scaler_address
                  RefreshAll();
                }}),
       status_(
-          client.WithOwnLimit(kWritesPerSecond, kWritesPerSecond),
+          options.status_writes.On(client),
           {.plan = [this](const std::string& id) { return PlanStatus(id); },
            .on_result =
                [this](const std::string& id, const Write& write,

@@ -42,8 +42,8 @@ absl::Status Run(Options& options) {
 
   bool stopping = false;
   std::optional<kube::LeaderElection> election;
-  Controller controller(options, options.ScalerAddress(config.default_namespace), client,
-                        scale_client,
+  Controller controller(options, options.ScalerAddress(config.default_namespace),
+                        options.lists.On(client), scale_client,
                         [&] { return !stopping && (!election || election->leading()); });
   if (options.elect_leader) {
     election.emplace(client, options.election, [&](bool /*leading*/) { controller.Refresh(); });
@@ -54,7 +54,8 @@ absl::Status Run(Options& options) {
     KEDAHTTP_RETURN_IF_ERROR(WithContext("--health-probe-bind-address",
                                          ServeProbes(probes, *options.probe_address, controller)));
   }
-  MetricsServer metrics(client, [&controller] { return controller.Metrics(); });
+  MetricsServer metrics(options.metrics.reviews.On(client),
+                        [&controller] { return controller.Metrics(); });
   KEDAHTTP_RETURN_IF_ERROR(WithContext("metrics", metrics.Listen(options.metrics)));
   net::Server webhook(loop);
   KEDAHTTP_RETURN_IF_ERROR(WithContext("webhook", ServeWebhook(webhook, options)));

@@ -5,14 +5,12 @@
 namespace kedahttp::controller {
 namespace {
 
-constexpr double kReviewsPerSecond = 20;
 constexpr Duration kAllowedFor = std::chrono::minutes(1);
 constexpr Duration kRefusedFor = std::chrono::seconds(5);
 
 }  // namespace
 
-MetricsAccess::MetricsAccess(const kube::Client& client)
-    : client_(client.WithOwnLimit(kReviewsPerSecond, kReviewsPerSecond)) {}
+MetricsAccess::MetricsAccess(kube::Client client) : client_(std::move(client)) {}
 
 void MetricsAccess::Check(const std::string& token, Callback on_answer) {
   const auto known = remembered_.find(token);

@@ -21,7 +21,7 @@ class MetricsAccess {
   static constexpr size_t kMostReviews = 32;
   static constexpr size_t kMostRemembered = 256;
 
-  explicit MetricsAccess(const kube::Client& client);
+  explicit MetricsAccess(kube::Client client);
 
   /// May answer at once.
   void Check(const std::string& token, Callback on_answer);

@@ -104,6 +104,16 @@ void Options::Declare(Settings& settings) {
                "Accepted for the Go add-on's manifests. It has no effect.")
       .Flag("profiling-bind-address");
   kube::DeclareKubeconfig(settings, kubeconfig);
+  kube::DeclareListLimit(settings, lists);
+  status_writes.Declare(settings, "KEDA_HTTP_OPERATOR_STATUS", "writes of routes' status");
+  scaled_object_writes.Declare(settings, "KEDA_HTTP_OPERATOR_SCALED_OBJECT",
+                               "calls for ScaledObjects");
+  wakes.Declare(settings, "KEDA_HTTP_OPERATOR_WAKE", "wakes from zero");
+  scale_calls.Declare(settings, "KEDA_HTTP_OPERATOR_SCALE",
+                      "other writes of /scale, and as many reads,");
+  events.Declare(settings, "KEDA_HTTP_OPERATOR_EVENT", "writes of Events");
+  metrics.reviews.Declare(settings, "KEDA_HTTP_OPERATOR_METRICS_AUTH",
+                          "reviews of tokens for /metrics");
   log.Declare(settings);
 }
 

@@ -7,6 +7,7 @@
 
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/settings.h"
+#include "kedahttp/kube/call_limit.h"
 #include "kedahttp/kube/leader_election.h"
 #include "kedahttp/net/http.h"
 
@@ -20,6 +21,7 @@ struct MetricsOptions {
   bool secure = false;
   std::string certificate_folder;
   bool authorize = false;
+  kube::CallLimit reviews{20, 20};
 };
 
 struct Options {
@@ -41,6 +43,13 @@ struct Options {
   uint16_t webhook_port = 9443;
   std::string profiling_address;
   std::string kubeconfig;
+  kube::CallLimit lists;
+  kube::CallLimit status_writes{100, 100};
+  kube::CallLimit scaled_object_writes{100, 100};
+  kube::CallLimit wakes{200, 200};
+  /// For reads and for writes, each.
+  kube::CallLimit scale_calls{50, 50};
+  kube::CallLimit events{10, 25};
   LogOptions log;
 
   void Declare(Settings& settings);

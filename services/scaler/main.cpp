@@ -1,5 +1,4 @@
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "kedahttp/base/log.h"
@@ -23,9 +22,9 @@ absl::Status Run(const Options& options) {
   otlp::Telemetry telemetry(loop, options.telemetry);
   KEDAHTTP_RETURN_IF_ERROR(telemetry.Start());
   KEDAHTTP_ASSIGN_OR_RETURN(const kube::Config config, kube::LoadConfig(options.kubeconfig));
-  KEDAHTTP_ASSIGN_OR_RETURN(kube::Client client,
+  KEDAHTTP_ASSIGN_OR_RETURN(const kube::Client client,
                             kube::Client::Create(loop, config, {.user_agent = "keda-http-scaler"}));
-  Readings readings(loop, std::move(client), options);
+  Readings readings(loop, options.lists.On(client), options);
 
   const auto collect = [&] {
     std::vector<MetricFamily> families = readings.Metrics();

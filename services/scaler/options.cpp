@@ -53,6 +53,7 @@ void Options::Declare(Settings& settings) {
                   "How many of those reads may go at once after a pause.");
   telemetry.Declare(settings);
   kube::DeclareKubeconfig(settings, kubeconfig);
+  kube::DeclareListLimit(settings, lists);
   log.Declare(settings);
 
   settings.AddText("KEDA_HTTP_SCALER_TARGET_ADMIN_DEPLOYMENT", admin_deployment,

@@ -8,6 +8,7 @@
 #include "kedahttp/base/log.h"
 #include "kedahttp/base/settings.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/kube/call_limit.h"
 #include "kedahttp/otlp/options.h"
 #include "scaler/sources/options.h"
 
@@ -24,6 +25,7 @@ struct Options {
   bool serve_metrics = true;
   uint16_t metrics_port = 2223;
   std::string kubeconfig;
+  kube::CallLimit lists;
   LogOptions log;
   SourceOptions sources;
   otlp::Options telemetry{"keda-http-external-scaler"};

@@ -21,7 +21,7 @@ namespace kedahttp::kube {
 class EventRecorder::State {
  public:
   State(const Client& client, std::string component, Duration spacing)
-      : client_(client.WithOwnLimit(10, 25)), component_(std::move(component)), spacing_(spacing) {}
+      : client_(client), component_(std::move(component)), spacing_(spacing) {}
 
   void Record(const ObjectReference& object, EventType type, std::string_view reason,
               std::string_view message) {

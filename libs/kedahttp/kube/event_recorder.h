@@ -21,7 +21,7 @@ struct ObjectReference {
 enum class EventType { kNormal, kWarning };
 
 /// A repeat raises the count of the first. An object gets 25, then one every `spacing`. Writes
-/// go one at a time under a rate limit of their own, and at most 1,000 wait.
+/// go one at a time under the rate limit of `client`, and at most 1,000 wait.
 class EventRecorder {
  public:
   EventRecorder(const Client& client, std::string component,

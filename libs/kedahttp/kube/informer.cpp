@@ -17,8 +17,7 @@ namespace kedahttp::kube {
 class Informer::State {
  public:
   State(const Client& client, InformerOptions options, InformerCallbacks callbacks)
-      // Its own back-off paces it, and a flood of writes must not keep it from catching up.
-      : client_(client.WithOwnLimit(0, 0)),
+      : client_(client),
         options_(std::move(options)),
         callbacks_(std::move(callbacks)),
         timer_(client.loop()),
