@@ -53,7 +53,12 @@ def log_tails(namespace):
 
 
 def audited_writes(namespace=None, user=""):
-    """Audit events of the writes so far in `namespace`, by users whose name ends in `user`."""
+    reads = ("get", "list", "watch")
+    return [event for event in audited_calls(namespace, user) if event["verb"] not in reads]
+
+
+def audited_calls(namespace=None, user=""):
+    """Audit events so far in `namespace`, by users whose name ends in `user`."""
     with open(logs_folder() / "audit.log") as log:
         lines = [line for line in log if (namespace or "") in line and user in line]
     events = [json.loads(line) for line in lines if line.endswith("\n")]

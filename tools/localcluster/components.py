@@ -31,6 +31,7 @@ AUDIT_POLICY = {
     "rules": [
         {"level": "Request", "verbs": WRITES, "userGroups": ["system:serviceaccounts"]},
         {"level": "Metadata", "verbs": WRITES},
+        {"level": "Metadata", "userGroups": ["system:serviceaccounts"]},
         {"level": "None"},
     ],
 }
