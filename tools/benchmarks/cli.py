@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import cluster, proxy, report, wake
+from benchmarks import cluster, proxy, report, routes, wake
 from benchmarks.report import BenchError, Result
 from localcluster import host, layout
 
@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]]
         api, options.workload or list(proxy.WORKLOADS), options.rounds, options.seconds
     ),
     "wake": lambda api, options: wake.run(api, options.wakes),
+    "routes": lambda api, options: routes.run(api, options.routes),
 }
 MISSED_TARGET = 3
 
@@ -31,6 +32,13 @@ def count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1000:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 1000")
     return int(text)
+
+
+def sizes(text: str) -> list[int]:
+    numbers = sorted({int(part) if part.isdecimal() else 0 for part in text.split(",")})
+    if len(numbers) < 2 or numbers[0] < 10 or numbers[-1] > 20000:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two or more numbers from 10 to 20000")
+    return numbers
 
 
 def parse() -> argparse.Namespace:
@@ -48,6 +56,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--rounds", type=count, default=9, help="of proxy (default: %(default)s)")
     parser.add_argument("--seconds", type=count, default=3, help="a round (default: %(default)s)")
     parser.add_argument("--wakes", type=count, default=50, help="of wake (default: %(default)s)")
+    parser.add_argument(
+        "--routes", type=sizes, default="10,500,5000", help="of routes (default: %(default)s)"
+    )
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--inside", choices=BENCHMARKS, help=argparse.SUPPRESS)
     return parser.parse_args()

@@ -88,11 +88,20 @@ class Api:
         )
 
     def open(self, method: str, path: str, body: Json | None = None) -> http.client.HTTPResponse:
-        connection = self.connect()
+        return self.send(self.connect(), method, path, body, "close")
+
+    def send(
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        path: str,
+        body: Json | None,
+        afterwards: str,
+    ) -> http.client.HTTPResponse:
         headers = {
             "Authorization": f"Bearer {self.token}",
             "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json",
-            "Connection": "close",
+            "Connection": afterwards,
         }
         connection.request(method, path, json.dumps(body).encode() if body else None, headers)
         response = connection.getresponse()
@@ -112,16 +121,28 @@ class Api:
         self, name: str, selector: Json | None, port: int, protocol: str | None = None, **spec: Any
     ) -> None:
         """An InterceptorRoute for host_of(name), and its Service."""
+        self.create_service(name, selector, port, protocol)
+        self.create_route_alone(name, **spec)
+
+    def create_service(
+        self, name: str, selector: Json | None, port: int, protocol: str | None = None, **spec: Any
+    ) -> None:
         ports = [{"name": "http", "port": 80, "targetPort": port, "appProtocol": protocol}]
-        self.create("services", name, spec={"selector": selector, "ports": ports})
+        self.create("services", name, spec={"selector": selector, "ports": ports, **spec})
+
+    def create_route_alone(self, name: str, **spec: Any) -> None:
         spec["rules"] = [{"hosts": [host_of(name)]}]
         spec["target"] = {"service": name, "port": 80}
         spec["scalingMetric"] = {"concurrency": {"targetValue": 100}}
         kind = {"apiVersion": "http.keda.sh/v1beta1", "kind": "InterceptorRoute"}
         self.create("interceptorroutes", name, None, **kind, spec=spec)
 
-    def create_endpoints(self, service: str, port: int, addresses: list[str]) -> None:
+    def create_endpoints(
+        self, service: str, port: int, addresses: list[str], headless: bool = False
+    ) -> None:
         owner = {"kubernetes.io/service-name": service}
+        if headless:
+            owner["service.kubernetes.io/headless"] = ""
         ports = [{"name": "http", "port": port}]
         ready = [{"addresses": [address]} for address in addresses]
         self.create(

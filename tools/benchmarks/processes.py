@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 
 from benchmarks.report import BenchError
@@ -32,6 +33,22 @@ def cpu_seconds(pids: list[int]) -> float:
     """User and system time, of every thread."""
     ticks = sum(int(field) for pid in pids for field in stat_fields(pid)[11:13])
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def exact_cpu_seconds(pid: int) -> float:
+    """From the clock that clock_getcpuclockid gives, since ticks are too coarse for idle time."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def start_time(pid: int) -> float:
+    """As of time.time()."""
+    since_boot = int(stat_fields(pid)[19]) / os.sysconf("SC_CLK_TCK")
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + since_boot
+
+
+def peak_resident_mib(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def resident_mib(pids: list[int]) -> float:

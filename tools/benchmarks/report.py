@@ -1,5 +1,6 @@
 """Results, and how they are printed."""
 
+import operator
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,20 +24,21 @@ class Spread:
 
     def show(self, decimals: int) -> str:
         median, low, high = (f"{x:,.{decimals}f}" for x in (self.median, self.lowest, self.highest))
-        return f"{median} ({low} to {high})"
+        return f"{median} ({low} to {high})" if len(self.samples) > 1 else median
 
 
 @dataclass
 class Target:
     what: str
     value: float
-    relation: Literal["at least", "under"]
+    relation: Literal["at least", "at most", "under"]
     limit: float
     unit: str
     met: bool = False
 
     def __post_init__(self) -> None:
-        self.met = self.value < self.limit if self.relation == "under" else self.value >= self.limit
+        holds = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
+        self.met = holds[self.relation](self.value, self.limit)
 
     def show(self) -> str:
         goal = f"target: {self.relation} {self.limit:g}{self.unit}"
@@ -54,7 +56,7 @@ class Result:
     targets: list[Target]
 
 
-# A column's heading and decimals.
+# A column's heading and decimals. Any other is headed by its name.
 COLUMNS = {
     "requests_per_cpu_second": ("requests/CPU-second", 0),
     "requests_per_second": ("requests/s", 0),
@@ -66,10 +68,10 @@ COLUMNS = {
 
 
 def show_result(result: Result) -> str:
-    columns = list(next(iter(result.rows.values())))
-    table = [["", *(COLUMNS[column][0] for column in columns)]]
+    columns = {name: COLUMNS.get(name, (name, 2)) for name in next(iter(result.rows.values()))}
+    table = [["", *(heading for heading, _ in columns.values())]]
     for name, row in result.rows.items():
-        table.append([name, *(row[column].show(COLUMNS[column][1]) for column in columns)])
+        table.append([name, *(row[c].show(columns[c][1]) if c in row else "" for c in columns)])
     widths = [max(map(len, cells)) for cells in zip(*table)]
     lines = [f"{result.name}: {result.conditions}", "Each cell: median (lowest to highest)", ""]
     lines += ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks import load, proxy
+from benchmarks import audit, load, proxy, routes_verdict
 from benchmarks.report import BenchError, Spread, Target
 
 
@@ -53,3 +53,53 @@ def test_the_interceptor_is_judged_by_the_better_peer_and_its_own_highest_memory
 def test_a_value_at_the_limit_is_at_least_it_but_not_under_it():
     assert Target("a", 1, "at least", 1, "x").met
     assert "MISSED" in Target("a", 3, "under", 3, "x").show()
+
+
+def route_figures(**changed):
+    names = [value for name, value in vars(routes_verdict).items() if name.isupper()]
+    figures = {name: [1] for name in names if isinstance(name, str)}
+    figures |= {routes_verdict.memory(service): [10] for service in routes_verdict.SERVICES}
+    for step in routes_verdict.WAKE_STEPS:
+        figures |= {routes_verdict.wake_time(step, during): [5] for during in (True, False)}
+    for name, value in {
+        "STEADY_WRITES": 0,
+        "RECONCILE_RATE": 50,
+        "STREAMS": 500,
+        **changed,
+    }.items():
+        figures[getattr(routes_verdict, name)] = [value]
+    return figures
+
+
+@pytest.mark.parametrize(
+    "figure, highest",
+    [
+        ("STEADY_WRITES", 0),
+        ("GET_METRICS", 2),
+        ("EDIT_TABLE", 2),
+        ("TABLE_UPDATE", 3),
+        ("STATUS_WRITES", 1),
+        ("RECONCILE_SECONDS", 12),
+        ("START_CPU", 12),
+        ("MESSAGES", 40),
+    ],
+)
+def test_the_largest_size_misses_a_target_just_past_its_limit(figure, highest):
+    def missed(value):
+        sizes = {10: route_figures(), 500: route_figures(), 5000: route_figures(**{figure: value})}
+        return [target for target in routes_verdict.result(sizes).targets if not target.met]
+
+    assert missed(highest) == []
+    assert len(missed(highest + 0.0002)) == 1
+
+
+def test_a_refused_write_of_ours_counts_as_a_write():
+    event = {
+        "user": {"username": "system:serviceaccount:keda:keda-add-ons-http-operator"},
+        "verb": "patch",
+        "objectRef": {"resource": "interceptorroutes", "subresource": "status", "name": "a"},
+        "responseStatus": {"code": 409},
+        "stageTimestamp": "1970-01-01T00:00:01.500000Z",
+    }
+    call = audit.Call.parse(json.dumps(event).encode())
+    assert call == audit.Call(True, True, "interceptorroutes/status", "a", 409, 1.5)

@@ -79,14 +79,14 @@ def read_response(connection: socket.socket) -> tuple[http.client.HTTPResponse, 
     return response, response.read()
 
 
-def create_deployment(api: Api, name: str) -> None:
+def create_deployment(api: Api, name: str, replicas: int = 0) -> None:
     """Paused, so that no Pod starts and competes for the CPU: the benchmark plays its part."""
     labels = {"app": name}
     containers = [{"name": "app", "image": "never-started"}]
     template = {"metadata": {"labels": labels}, "spec": {"containers": containers}}
     spec = {
         "paused": True,
-        "replicas": 0,
+        "replicas": replicas,
         "selector": {"matchLabels": labels},
         "template": template,
     }
@@ -100,8 +100,8 @@ def create_sleeping_app(api: Api, name: str, port: int) -> None:
     api.create_endpoints(name, port, [])
 
 
-def is_ready(api: Api, route: str) -> bool:
-    status = api.call("GET", path_of("interceptorroutes", route)).get("status", {})
+def shows_ready(route: Json) -> bool:
+    status = route.get("status", {})
     return any(c["type"] == "Ready" and c["status"] == "True" for c in status.get("conditions", []))
 
 
@@ -142,7 +142,10 @@ def run(api: Api, wakes: int) -> list[Result]:
     for number, name in enumerate(names):
         create_sleeping_app(api, name, servers.PORT + number)
     for name in names:
-        cluster.wait_for(f"route {name}", lambda: is_ready(api, name))
+        cluster.wait_for(
+            f"route {name}",
+            lambda: shows_ready(api.call("GET", path_of("interceptorroutes", name))),
+        )
 
     cluster.progress("Waking them one by one")
     interceptor, watch, patcher = api.interceptor(), DeploymentWatch(api), Patcher(api)

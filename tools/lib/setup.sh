@@ -31,7 +31,7 @@ packages_for() {
       ;;
     # Versions of clang-format disagree, so one is preferred.
     lint) echo git python3 'clang-format-14|clang-format' clang-tidy shellcheck black flake8 mypy yamllint ;;
-    bench) echo wrk nghttp2-client ;;
+    bench) echo wrk nghttp2-client python3-grpcio ;;
     *) die "no group of packages is named $1" ;;
   esac
 }

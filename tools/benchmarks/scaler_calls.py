@@ -1,0 +1,90 @@
+"""KEDA's calls to the scaler. Messages stay bytes, so that Python adds little to their time."""
+
+import contextlib
+import itertools
+import os
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from benchmarks import cluster
+from benchmarks.cluster import Pod
+from benchmarks.report import BenchError
+
+PORT = 9090
+KEDA = "/externalscaler.ExternalScaler"
+# What 5,000 HPAs ask at their default period of 15 s.
+CALLS_PER_SECOND = 333
+ACTIVE = b"\x08\x01"
+
+
+def field(number: int, payload: bytes) -> bytes:
+    """A protobuf field of less than 128 bytes."""
+    return bytes([number << 3 | 2, len(payload)]) + payload
+
+
+def reference(route: str) -> bytes:
+    metadata = field(1, b"interceptorRoute") + field(2, route.encode())
+    return field(1, route.encode()) + field(2, cluster.NAMESPACE.encode()) + field(3, metadata)
+
+
+@contextlib.contextmanager
+def channel_to(scaler: Pod) -> Iterator[Any]:
+    os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"  # Child processes only exec.
+    import grpc  # Not at the top: tools/bench reads its arguments before it installs this.
+
+    with grpc.insecure_channel(f"{scaler.address}:{PORT}", [("grpc.enable_http_proxy", 0)]) as made:
+        try:
+            yield made
+        except grpc.RpcError as error:
+            raise BenchError(f"the scaler answered {error.code()}: {error.details()}") from None
+
+
+def get_metrics_p99(scaler: Pod, routes: list[str], rounds: int) -> list[float]:
+    """In ms, of 1,000 calls a round. They are paced, so that they meet whatever else it does."""
+    turns = itertools.cycle(routes)
+    with channel_to(scaler) as channel:
+        call = channel.unary_unary(f"{KEDA}/GetMetrics")
+
+        def timed() -> float:
+            route = next(turns)
+            request = field(1, reference(route))
+            time.sleep(-time.monotonic() % (1 / CALLS_PER_SECOND))
+            began = time.perf_counter()
+            reply = call(request, timeout=30)
+            taken = time.perf_counter() - began
+            if f"http_{route}_concurrency".encode() not in reply:
+                raise BenchError(f"GetMetrics of {route} answered {reply!r}")
+            return 1000 * taken
+
+        timed()  # It connects.
+        samples = [[timed() for _ in range(1000)] for _ in range(rounds)]
+    return [statistics.quantiles(taken, n=100)[-1] for taken in samples]
+
+
+class Stream:
+    def __init__(self, call: Iterator[bytes]) -> None:
+        self.messages: list[bytes] = []
+        self.open = True
+        threading.Thread(target=self.read, args=[call], daemon=True).start()
+
+    def read(self, call: Iterator[bytes]) -> None:
+        with contextlib.suppress(Exception):  # However it ends, `open` tells.
+            for message in call:
+                self.messages.append(message)
+        self.open = False
+
+
+@contextlib.contextmanager
+def streams(scaler: Pod, routes: list[str]) -> Iterator[list[Stream]]:
+    """A StreamIsActive for each of the active routes, and last a twin of the operator's stream."""
+    with channel_to(scaler) as channel:
+        start = channel.unary_stream(f"{KEDA}/StreamIsActive")
+        active = [Stream(start(reference(route))) for route in routes]
+        twin = Stream(channel.unary_stream("/kedahttp.v1.Scaler/WatchWorkloads")(b""))
+        cluster.wait_for("active streams", lambda: all(ACTIVE in s.messages for s in active))
+        yield [*active, twin]
+        if not twin.open or not all(s.open and s.messages[-1] == ACTIVE for s in active):
+            raise BenchError("a stream ended, or called a route with traffic inactive")
