@@ -219,9 +219,12 @@ class Checker {
     switch (node.op) {
       case Op::kMap:
         return ListOf(Operand(node, 1));
-      case Op::kSum:
+      case Op::kSum: {
         // That of no items is the integer 0.
-        return (Operand(node, 1, kNumberKinds) & kNumberKinds) | kIntegerKind;
+        const Node& items = node.operands[0];
+        const bool has_items = items.op == Op::kList && !items.operands.empty();
+        return (Operand(node, 1, kNumberKinds) & kNumberKinds) | (has_items ? 0 : kIntegerKind);
+      }
       case Op::kReduce: {
         const Type step = Operand(node, 1);
         return step | (node.operands.size() == 3 ? Operand(node, 2) : ItemOf(list));
