@@ -3,6 +3,7 @@ project(kedahttp VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KEDAHTTP_TESTS "Build the unit tests" ON)
 option(KEDAHTTP_WERROR "Treat compiler warnings as errors" OFF)
+option(KEDAHTTP_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 set(KEDAHTTP_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
 include(cmake/Toolchain.cmake)

@@ -1,4 +1,5 @@
-# One folder is one target. Its sources are its *.cpp files; those named *_test.cpp are its tests.
+# One folder is one target. Its sources are its *.cpp files; those named *_test.cpp are its tests,
+# and each *_fuzz.cpp is a libFuzzer program of that name.
 
 function(kedahttp_configure target)
   target_include_directories(${target} PUBLIC
@@ -12,7 +13,7 @@ function(kedahttp_library name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;TEST" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(_test|_fuzz|/main)\\.cpp$")
 
   add_library(kedahttp_${name} STATIC ${sources})
   add_library(kedahttp::${name} ALIAS kedahttp_${name})
@@ -29,6 +30,16 @@ function(kedahttp_library name)
       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${name} COMMAND ${name}_test)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  endif()
+
+  if(KEDAHTTP_FUZZ)
+    file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzz.cpp)
+    foreach(source IN LISTS fuzzers)
+      cmake_path(GET source STEM fuzzer)
+      add_executable(${fuzzer} ${source})
+      kedahttp_configure(${fuzzer})
+      target_link_libraries(${fuzzer} PRIVATE kedahttp_${name} -fsanitize=fuzzer)
+    endforeach()
   endif()
 endfunction()
 

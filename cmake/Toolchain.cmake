@@ -33,6 +33,12 @@ if(KEDAHTTP_SANITIZE)
   add_link_options(-fsanitize=${KEDAHTTP_SANITIZE})
 endif()
 
+if(KEDAHTTP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  # clang and g++, which built Debian's libfmt 9, mangle one of its names differently.
+  add_compile_definitions(FMT_HEADER_ONLY)
+endif()
+
 # Designated initializers leave fields at their defaults on purpose. subobject-linkage takes every
 # file of a unity batch for a header.
 set(KEDAHTTP_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor

@@ -19,7 +19,7 @@ packages_for() {
     build)
       echo g++ cmake ninja-build ccache mold pkgconf 'libcatch2-dev|catch2' libabsl-dev libfmt-dev \
         libssl-dev libyaml-cpp-dev libnghttp2-dev rapidjson-dev zlib1g-dev libc-ares-dev libre2-dev \
-        libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libpugixml-dev
+        libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libpugixml-dev tzdata
       # Debian 12's libboost-dev is too old.
       boost_is_recent || echo 'libboost1.81-dev|libboost-dev'
       ;;
@@ -31,6 +31,7 @@ packages_for() {
       ;;
     # Versions of clang-format disagree, so one is preferred.
     lint) echo git python3 'clang-format-14|clang-format' clang-tidy shellcheck black flake8 mypy yamllint ;;
+    fuzz) echo clang libclang-rt-dev ;;
     bench) echo wrk nghttp2-client python3-grpcio ;;
     *) die "no group of packages is named $1" ;;
   esac
