@@ -81,6 +81,36 @@ def test_the_scaled_object_follows_its_route(keda_operator, ns):
     eventually(made.exists, False, timeout=120)  # The garbage collector finds new kinds slowly.
 
 
+def test_keda_gets_only_the_part_of_a_plan_that_is_its_own(keda_operator, ns):
+    keda_operator()
+    kafka = {"type": "kafka", "metadata": {"topic": "a"}, "authenticationRef": {"name": "login"}}
+    config = {"behavior": {"scaleDown": {"stabilizationWindowSeconds": 120}}}
+    modifiers = {"formula": "concurrency * 2", "target": "10"}
+    route = ns.http_scaled_object(
+        ns.app(),
+        metadata={"annotations": {"autoscaling.keda.sh/paused": "true"}},
+        pollingInterval=5,
+        triggers=[kafka],
+        fallback={"failureThreshold": 3, "replicas": 4},
+        advanced={"horizontalPodAutoscalerConfig": config, "scalingModifiers": modifiers},
+    )
+    wait_ready(route)
+
+    made = ns.object("ScaledObject", "app")
+    spec = made.get()["spec"]
+    ours, foreign = spec["triggers"]
+    assert (ours["metadata"]["workload"], foreign) == ("Deployment.apps/app", kafka)
+    restore = {"restoreToOriginalReplicaCount": True}
+    assert spec["advanced"] == {**restore, "horizontalPodAutoscalerConfig": config}
+    assert spec["pollingInterval"] == 5 and "fallback" not in spec
+    assert made.get()["metadata"]["annotations"]["autoscaling.keda.sh/paused"] == "true"
+
+    route.edit(triggers=None, fallback=None, advanced=None)
+    eventually(lambda: made.get()["spec"]["advanced"], restore)
+    (ours,) = made.get()["spec"]["triggers"]
+    assert ours["metadata"]["httpScaledObject"] == "app"
+
+
 def test_the_scaled_object_has_the_contracts_fields(install, api, ns):
     install_stand_in_scaled_objects(api)
     address = {
