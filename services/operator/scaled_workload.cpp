@@ -107,6 +107,7 @@ bool ScaledWorkload::Advance(MonoTime now) {
   if (!original_) original_ = tools_.scaled_objects.OriginalReplicas(key_);
   if (!OtherAutoscalers().ok()) {
     decider_.StandBy();
+    replicas_.reset();
     confirmed_at_.reset();
     return !departure_;
   }
