@@ -137,5 +137,8 @@ def commands(state: State) -> dict[str, list[str]]:
             f"--binaries={layout.binaries_folder()}",
             f"--pods-dir={RUNTIME / 'pods'}",
             f"--logs-dir={state.logs / 'pods'}",
+            f"--metrics-port={layout.METRICS_PORT}",
+            "--certificate=localnode.crt",
+            "--key=localnode.key",
         ],
     }

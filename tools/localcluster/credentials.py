@@ -52,6 +52,7 @@ def create() -> str:
         *("-addext", f"subjectAltName={names}", "-addext", "basicConstraints=CA:FALSE"),
     )
     make_certificate("aggregator")
+    make_certificate("localnode")
     openssl("ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "service-account.key")
 
     tokens = {user: secrets.token_hex(16) for user in USERS}

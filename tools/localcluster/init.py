@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from localcluster import components, credentials, layout
+from localcluster import components, credentials, layout, metrics_api
 from localcluster.layout import BRIDGE, NODE_ADDRESS, RUNTIME, ClusterError, State
 
 STEP_TIMEOUT = 120
@@ -156,14 +156,29 @@ class Supervisor:
         self.start("kube-apiserver")
         self.wait_for("kube-apiserver", lambda: answers(self.api(), "/readyz", self.token))
 
-    def create_node(self) -> None:
+    def write(self, method: str, path: str, body: object) -> None:
         connection = self.api()
         connection.timeout = STEP_TIMEOUT
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
-        connection.request("POST", "/api/v1/nodes", json.dumps(NODE), headers)
-        if (response := connection.getresponse()).status != 201:
-            raise ClusterError(f"cannot create the Node: {response.read().decode()}")
+        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": media}
+        connection.request(method, path, json.dumps(body), headers)
+        if (response := connection.getresponse()).status not in (200, 201):
+            raise ClusterError(f"cannot {method} {path}: {response.read().decode()}")
         connection.close()
+
+    def start_node(self) -> None:
+        """Without a node there is no metrics API either: a dead one would break discovery."""
+        self.start("localnode")
+        for collection, manifest in metrics_api.OBJECTS.items():
+            self.write("POST", collection, manifest)
+        self.wait_for_metrics()
+
+    def wait_for_metrics(self) -> None:
+        self.wait_for("localnode", lambda: answers(self.api(), metrics_api.PATH, self.token))
+        # A new API server asks before it knows the endpoints, and then serves stale discovery for
+        # a minute. Any edit makes it ask again.
+        edit = {"metadata": {"annotations": {"answered-at": str(time.time())}}}
+        self.write("PATCH", metrics_api.API_SERVICE, edit)
 
     def start_api_clients(self) -> None:
         for name in API_CLIENTS:
@@ -185,6 +200,8 @@ class Supervisor:
                 self.stop(name)
         elif order == "start" and "kube-apiserver" not in self.running:
             self.start_api_server()
+            if "localnode" in self.running:
+                self.wait_for_metrics()
             self.start_api_clients()
 
     def serve(self, listener: socket.socket) -> None:
@@ -213,9 +230,9 @@ def run(state: State) -> None:
     supervisor = Supervisor(state, credentials.create())
     supervisor.start("etcd")
     supervisor.start_api_server()
-    supervisor.create_node()
+    supervisor.write("POST", "/api/v1/nodes", NODE)
     if "--node" in sys.argv:
-        supervisor.start("localnode")
+        supervisor.start_node()
     supervisor.start_api_clients()
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(layout.CONTROL_SOCKET))

@@ -162,7 +162,7 @@ Json Container::Status() const {
   Json status =
       Json::Object{{"name", spec_["name"]}, {"image", spec_["image"]}, {"imageID", ""},
                    {"ready", ready_},       {"started", started_},     {"restartCount", restarts_}};
-  if (ever_ran()) status.At("containerID") = fmt::format("localnode://{}", pid_);
+  if (ever_ran()) status.At("containerID") = fmt::format("{}{}", kContainerIdPrefix, pid_);
   if (finished_ && ever_ran()) {
     status.At("state").At("terminated") = last_exit_;
     return status;

@@ -17,6 +17,9 @@
 
 namespace kedahttp::localnode {
 
+/// In a `containerID`, before the id of the container's first process.
+inline constexpr std::string_view kContainerIdPrefix = "localnode://";
+
 class Container {
  public:
   /// `base` has what all containers of the Pod share. The references outlive the container.
