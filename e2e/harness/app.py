@@ -25,6 +25,8 @@ drop=reused                closes without an answer, unless this is the connecti
 READY_DELAY until the probe passes, EXIT_DELAY of serving on after SIGTERM. Requests in flight are
 always finished.
 
+/_work?cores=SHARE&mebibytes=COUNT sets a background job, which uses that much until the next call.
+
 With TLS_FOLDER (tls.crt, tls.key) its port also takes TLS, and the report has tls: version, cipher,
 protocol, server_name and client (its certificate's names). If the folder has a ca.crt, clients
 need a certificate from there.
@@ -34,6 +36,7 @@ import collections
 import hashlib
 import itertools
 import json
+import mmap
 import os
 import signal
 import socket
@@ -49,12 +52,25 @@ POD = socket.gethostname()
 seen = collections.deque(maxlen=5000)
 in_flight = set()
 gates = {}
+job = None
 connection_numbers = itertools.count(1)
 ready_at = time.monotonic() + float(os.environ.get("READY_DELAY", 0))
 
 
 def gate(name):
     return gates.setdefault(name, threading.Event())
+
+
+def work(name, cores, mebibytes):
+    memory = mmap.mmap(-1, (mebibytes << 20) + 1)
+    for offset in range(0, len(memory), mmap.PAGESIZE):
+        memory[offset] = 1
+    began = time.monotonic()
+    while job is name:
+        # It catches up after a pause, so that its share holds on a busy machine.
+        while time.thread_time() < cores * (time.monotonic() - began) and job is name:
+            pass
+        time.sleep(0.1)
 
 
 def read_fields(reader):
@@ -145,11 +161,15 @@ class Exchange:
                 gate(f"{step}{number}").wait()
 
     def control(self):
-        global ready_at
+        global ready_at, job
         if self.path == "/_seen":
             return self.respond_json([dict(facts) for facts in list(seen)])
         if self.path == "/_open":
             gate(self.query["gate"][0]).set()
+        elif self.path == "/_work":
+            job = object()
+            amounts = float(self.option("cores", 0)), int(self.option("mebibytes", 0))
+            threading.Thread(target=work, args=(job, *amounts), daemon=True).start()
         elif ready := self.option("set"):
             ready_at = 0 if ready == "1" else float("inf")
         elif time.monotonic() < ready_at:
@@ -181,7 +201,7 @@ class Exchange:
 
     def run(self):
         """Returns whether the connection serves on."""
-        if self.path in ("/_seen", "/_open", "/_ready"):
+        if self.path in ("/_seen", "/_open", "/_ready", "/_work"):
             self.control()
             return self.keep
         self.facts.update(open=True, whole=False, time=time.time())

@@ -122,6 +122,10 @@ class App(Workload):
         """Lets requests with ?gate=name go on, from now on."""
         self.control(f"/_open?gate={name}", pods)
 
+    def work(self, *pods, cores=0, mebibytes=0):
+        """Sets what its pods use in the background. With no amounts, they stop."""
+        self.control(f"/_work?cores={cores}&mebibytes={mebibytes}", pods)
+
     def set_ready(self, ready, *pods):
         """Changes what the readiness probe is told."""
         self.control(f"/_ready?set={int(ready)}", pods)
