@@ -47,10 +47,8 @@ void Options::Declare(Settings& settings) {
       .DefaultText("any");
   settings.AddBool("OTEL_PROM_EXPORTER_ENABLED", serve_metrics, "Serve Prometheus metrics.");
   settings.AddPort("OTEL_PROM_EXPORTER_PORT", metrics_port, "The port of /metrics.");
-  settings.AddInt("KEDA_HTTP_TRIGGER_KUBE_QPS", sources.kube_qps, 0, 100'000,
-                  "The most reads of /scale, pods and pod metrics a second, or 0 for no limit.");
-  settings.AddInt("KEDA_HTTP_TRIGGER_KUBE_BURST", sources.kube_burst, 1, 100'000,
-                  "How many of those reads may go at once after a pause.");
+  sources.reads.Declare(settings, "KEDA_HTTP_TRIGGER_KUBE",
+                        "reads of /scale, pods and pod metrics");
   telemetry.Declare(settings);
   kube::DeclareKubeconfig(settings, kubeconfig);
   kube::DeclareListLimit(settings, lists);

@@ -109,7 +109,7 @@ TEST_CASE("the scale reader gives the replicas that are asked for") {
 }
 
 TEST_CASE("a read whose turn is too far away fails, and names the setting") {
-  ClusterRig rig({.kube_qps = 1, .kube_burst = 1});
+  ClusterRig rig({.reads = {.qps = 1, .burst = 1}});
   std::vector<std::unique_ptr<Source>> queue;
   for (int i = 0; i < 30; ++i) {
     rig.route.spec.autoscaling->target.name = std::to_string(i);

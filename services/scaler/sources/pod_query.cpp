@@ -19,9 +19,7 @@ constexpr Duration kLongestWaitForTurn = std::chrono::minutes(1);
 }  // namespace
 
 PodQueries::PodQueries(const kube::Client& client, const SourceOptions& options)
-    : client_(client.WithOwnLimit(0, 0)),
-      limiter_(static_cast<double>(options.kube_qps), static_cast<double>(options.kube_burst)),
-      discovery_(client_) {}
+    : client_(client.WithOwnLimit(0, 0)), limiter_(options.reads.Limiter()), discovery_(client_) {}
 
 std::shared_ptr<PodQuery> PodQueries::Find(const PodQuestion& question) {
   std::weak_ptr<PodQuery>& known = queries_[question];
