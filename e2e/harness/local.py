@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+# Where Pods reach a server in the test's process.
+NODE_ADDRESS = "10.244.0.1"
 
 # localnode logs how each process ended. Tests send only SIGTERM (15) and SIGKILL (9).
 CRASH = re.compile(
