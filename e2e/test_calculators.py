@@ -46,7 +46,8 @@ def test_a_killed_calculator_gives_the_fallback_and_one_status_write_each_way(ke
     )
 
     def state():
-        return route.condition("Fallback")["status"], route.status()["health"]["forecast"]["status"]
+        condition = route.condition("Fallback")
+        return condition and (condition["status"], route.status()["health"]["forecast"]["status"])
 
     def status_writes():
         return [w for w in operator_writes(ns, kedahttp.operator) if w[1].endswith("/status")]

@@ -76,12 +76,16 @@ def test_a_real_prometheus_drives_a_trigger(kedahttp, demands, ns, tmp_path):
 
 def test_a_query_and_its_headers_arrive_as_written(demands, ns):
     server = ns.app("server", replicas=1).wait_ready()
-    metadata = {"queryParameters": "a=b&c", "namespace": "n", "customHeaders": "X-Org=a; b=c"}
+    metadata = {
+        "queryParameters": "a=b&c,record=1",
+        "namespace": "n",
+        "customHeaders": "X-Org=a; b=c",
+    }
     route = demands.route("asks", prometheus("http://server/prom/", "x\r\ny", **metadata))
 
     seen = eventually(lambda: [r for r in server.seen() if r["target"].startswith("/prom")])[0]
 
-    assert seen["target"] == "/prom/api/v1/query?query=x%0D%0Ay&a=b%26c&namespace=n"
+    assert seen["target"] == "/prom/api/v1/query?query=x%0D%0Ay&a=b%26c&namespace=n&record=1"
     assert sorted(seen["headers"]) == [["Host", "server"], ["X-Org", "a; b=c"]]
     demands.wait_for(route, None)
 
@@ -132,7 +136,7 @@ def test_a_bad_reply_is_a_failure_and_a_hanging_source_delays_no_other(demands, 
     for replicas in (4, 5):
         lively.metrics["jobs"] = replicas, 1
         eventually(lambda: demands.stream.latest(mixed.name).replicas, replicas)
-    assert [r["open"] for r in server.seen() if r["target"].startswith("/held")] == [True]
+    eventually(lambda: [r["open"] for r in server.seen() if "/held" in r["target"]], [True])
     for route, cause in routes.items():
         demands.wait_for_failure(route, cause)
     assert "/moved" not in [request["target"] for request in server.seen()]
@@ -218,7 +222,7 @@ def test_credentials_come_from_the_namespaces_own_folder(install, ns, tmp_path):
     server.wait_ready()
 
     def route(name, scheme, folder=None, **metadata):
-        url = f"{scheme}://server.{far.name}:80/{name}{SIX[1:]}"
+        url = f"{scheme}://server.{far.name}:80/{name}{SIX[1:]}&record=1"
         return demands.route(name, metrics_api(url, folder=folder or name, **metadata))
 
     def last(name):
@@ -239,11 +243,17 @@ def test_credentials_come_from_the_namespaces_own_folder(install, ns, tmp_path):
     eventually(lambda: ["Authorization", "Bearer second"] in last("bearer")["headers"])
 
     external = ExternalScaler(ns, authority.issue("elsewhere"), jobs=(3, 1))
-    unsafe = {**external.trigger(enableTLS="true", unsafeSsl="true"), "credentialsDir": "bearer"}
-    demands.wait_for(demands.route("grpc", unsafe), 3)
-    assert external.calls[-1][2]["authorization"] == "Bearer second"
+    unsafe = external.trigger("external-push", enableTLS="true", unsafeSsl="true")
+    demands.wait_for(demands.route("grpc", {**unsafe, "credentialsDir": "bearer"}), 3)
+    eventually(lambda: external.streams)
+    sent = {method: metadata.get("authorization") for method, _, metadata in external.calls}
+    assert sent["GetMetrics"] == sent["StreamIsActive"] == "Bearer second"
     checked = demands.route("checked", external.trigger(enableTLS="true"))
     demands.wait_for_failure(checked, "UNAVAILABLE")
+
+    demands.scaler.stop()
+    # With its stream still open.
+    eventually(lambda: "ended with code 0" in demands.scaler.logs())
 
 
 def test_loopback_and_kedahttps_own_addresses_are_refused(kedahttp, demands, ns):

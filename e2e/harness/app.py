@@ -18,6 +18,7 @@ mirror=1                   sends the head at once, and each piece of the body ba
 early=1                    answers without reading the body or sending 100, then closes
 raw=BYTES                  sends exactly these, percent-decoded, in place of a response
 then=close|reset|hang|echo what becomes of the connection afterwards; by default it is kept
+record=1                   /_seen has its headers too
 drop=reused                closes without an answer, unless this is the connection's first request
 
 /_seen lists the last requests, with "open" true while one is served. /_ready is the probe;
@@ -205,6 +206,8 @@ class Exchange:
             self.control()
             return self.keep
         self.facts.update(open=True, whole=False, time=time.time())
+        if self.option("record"):
+            self.facts["headers"] = self.report["headers"]
         seen.append(self.facts)
         in_flight.add(self)
         try:
