@@ -40,6 +40,7 @@ struct PodQuestion {
   /// For all its requests together, from when its turn under the rate limit has come.
   Duration timeout{};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison with 0.
   std::strong_ordering operator<=>(const PodQuestion&) const = default;
 };
 
