@@ -1,16 +1,11 @@
 """The triggers that are read from the Kubernetes API, in mode builtin."""
 
-import json
-import os
 import re
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from harness import consistently, eventually, kubectl, local, phases
-from harness.scaling import wait_ready
-from harness.services import OVERLAY, PREFIX, SHARED_NAMESPACE, render
+from harness import consistently, eventually, kubectl
+from harness.scaling import grant_triggers_component, wait_ready
 
 BUSY_CORES = 0.08
 CPU = {
@@ -26,31 +21,9 @@ MEMORY = {
 UNITS = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "Ki": 1 << 10, "Mi": 1 << 20}
 
 
-def scaler_rules_with_component():
-    with tempfile.TemporaryDirectory() as folder:
-        component = local.CHECKOUT / "deploy/components/triggers"
-        kustomization = {
-            "resources": [os.path.relpath(OVERLAY, folder)],
-            "components": [os.path.relpath(component, folder)],
-        }
-        Path(folder, "kustomization.yaml").write_text(json.dumps(kustomization))
-        roles = {m["metadata"]["name"]: m for m in render(folder) if m["kind"] == "ClusterRole"}
-    return roles[PREFIX + "scaler"]["rules"]
-
-
-def grant_component(ns):
-    """Gives the shared scaler the component's rights, in this namespace alone."""
-    metadata = {"name": "triggers"}
-    rules = phases.once("trigger-rules", scaler_rules_with_component)
-    ns.apply({"kind": "Role", "metadata": metadata, "rules": rules})
-    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", **metadata}
-    account = {"kind": "ServiceAccount", "name": PREFIX + "scaler", "namespace": SHARED_NAMESPACE}
-    ns.apply({"kind": "RoleBinding", "metadata": metadata, "roleRef": role, "subjects": [account]})
-
-
 @pytest.fixture
 def granted(kedahttp, ns):
-    grant_component(ns)
+    grant_triggers_component(ns)
 
 
 def usage(app, resource):
@@ -167,7 +140,7 @@ def test_a_missing_right_is_named_and_blocks_sleep(kedahttp, ns):
     wait_for_log(kedahttp, route, "get deployments.apps/scale .* deploy/components/triggers")
     consistently(app.replicas, 1, seconds=3)
 
-    grant_component(ns)
+    grant_triggers_component(ns)
     eventually(app.replicas, 0)
 
 

@@ -1,9 +1,16 @@
 """What the tests of the operator share."""
 
+import json
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 
+from harness import local, phases
 from harness.api import ApiError
 from harness.local import audited_writes
+from harness.services import OVERLAY, PREFIX, SHARED_NAMESPACE, render
 from harness.waiting import eventually
 
 KEDA_MODE = {"KEDA_HTTP_AUTOSCALER": "keda"}
@@ -36,6 +43,28 @@ def operator_writes(ns, operator):
         if resource != "leases":
             writes.append((event["verb"], resource, target.get("name")))
     return writes
+
+
+def scaler_rules_with_component():
+    with tempfile.TemporaryDirectory() as folder:
+        component = local.CHECKOUT / "deploy/components/triggers"
+        kustomization = {
+            "resources": [os.path.relpath(OVERLAY, folder)],
+            "components": [os.path.relpath(component, folder)],
+        }
+        Path(folder, "kustomization.yaml").write_text(json.dumps(kustomization))
+        roles = {m["metadata"]["name"]: m for m in render(folder) if m["kind"] == "ClusterRole"}
+    return roles[PREFIX + "scaler"]["rules"]
+
+
+def grant_triggers_component(ns, installed_in=SHARED_NAMESPACE):
+    """Gives a scaler the component's rights, in this namespace alone."""
+    metadata = {"name": "triggers"}
+    rules = phases.once("trigger-rules", scaler_rules_with_component)
+    ns.apply({"kind": "Role", "metadata": metadata, "rules": rules})
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", **metadata}
+    account = {"kind": "ServiceAccount", "name": PREFIX + "scaler", "namespace": installed_in}
+    ns.apply({"kind": "RoleBinding", "metadata": metadata, "roleRef": role, "subjects": [account]})
 
 
 def schemaless_crd(group, version, kind, subresources):

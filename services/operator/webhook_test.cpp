@@ -24,7 +24,7 @@ std::string RefusalOf(const Json& review, const Options& options = {}) {
   const absl::StatusOr<Json> answer = AnswerAdmissionReview(review, options);
   REQUIRE(answer.ok());
   const Json& response = (*answer)["response"];
-  const std::string message(response["status"]["message"].StringOr(""));
+  std::string message(response["status"]["message"].StringOr(""));
   CHECK(response["uid"] == "7");
   CHECK(response["allowed"].AsBool() == message.empty());
   return message;
