@@ -100,6 +100,7 @@ class DemandStream::Reader : public std::enable_shared_from_this<Reader> {
                                           FromSeconds(item.idle_seconds()), item.complete(),
                                           item.fallback_replicas()};
       Demand heard{demand, item.waiting(), update.heard_at, item.source()};
+      heard.only_keeps_awake = item.only_keeps_awake();
       heard.from_trigger = !heard.source.empty() && heard.source != scaling::kConcurrencySource &&
                            heard.source != scaling::kRateSource;
       for (const v1::RouteHealth& route : item.health()) {

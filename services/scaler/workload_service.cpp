@@ -22,6 +22,7 @@ void Write(const scaling::WorkloadId& id, v1::WorkloadRef& ref) {
 
 void Write(const scaling::Demand& demand, MonoTime now, v1::WorkloadDemand& message) {
   message.set_active(demand.active);
+  message.set_only_keeps_awake(demand.active && !demand.wakes);
   message.set_waiting(demand.waiting);
   message.set_replicas(demand.replicas);
   message.set_idle_seconds(ToSeconds(now - demand.idle_since.value_or(now)));

@@ -63,7 +63,9 @@ class PlanRun {
     }
     // KEDA's HPA cannot be told that a value is only a lower bound.
     if (!result_.complete) Ask("a source without a value", states_.ready);
-    result_.active |= result_.held_awake || measured_.busy;
+    result_.wakes = result_.active || result_.held_awake || measured_.busy;
+    result_.held_awake |= pods_are_busy_;
+    result_.active = result_.wakes || pods_are_busy_;
     return std::move(result_);
   }
 
@@ -95,7 +97,7 @@ class PlanRun {
     const double target = sample.target.value_or(trigger.target);
     Ask(trigger.name,
         sample.replicas.value_or(ReplicasFor(sample.value, target, trigger.metric_type)));
-    result_.held_awake |=
+    (trigger.IsResource() ? pods_are_busy_ : result_.held_awake) |=
         sample.active.value_or(trigger.activation && sample.value > *trigger.activation);
   }
 
@@ -182,6 +184,7 @@ class PlanRun {
   const Measurements& measured_;
   const SourceStates& states_;
   PlanResult result_;
+  bool pods_are_busy_ = false;
   // Of the composite's sources.
   bool any_fell_back_ = false;
   bool any_missing_ = false;

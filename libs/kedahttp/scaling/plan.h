@@ -21,6 +21,8 @@ struct PlanResult {
   bool held_awake = false;
   /// Also while a request waits or runs.
   bool active = false;
+  /// It is active for more than its cpu or memory, which never wake a workload.
+  bool wakes = false;
   /// False while a source has failed, or not answered yet, and no fallback stands in for it.
   bool complete = true;
   /// Set while a fallback holds that many.

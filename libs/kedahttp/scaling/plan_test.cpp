@@ -165,6 +165,7 @@ TEST_CASE_METHOD(PlanBench, "a request wakes a route whatever its formula says")
   CHECK(!Run().active);
   measured = {.concurrency = 1, .busy = true};
   CHECK(Run().active);
+  CHECK(Run().wakes);
   CHECK(!Run().held_awake);
 }
 
@@ -191,6 +192,7 @@ TEST_CASE_METHOD(PlanBench, "cpu stands beside a formula, and never falls back")
   Formula("0");
   CHECK(Run().replicas == 5);
   CHECK(Run().held_awake);
+  CHECK(!Run().wakes);
   cpu.failures = 9;
   CHECK(!Run().fallback);
   CHECK(!Run().complete);

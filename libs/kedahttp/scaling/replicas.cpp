@@ -77,7 +77,9 @@ void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& p
   trigger_wants_.reset();
   if (is_number && demand.from_trigger) trigger_wants_ = wanted;
   idle_since_ = now - std::clamp(demand.idle, Duration::zero(), kLongestPeriod);
-  if (std::exchange(active_, demand.active) || demand.active) unserved_request_ = idle_since_;
+  active_ = demand.active;
+  const bool wakes = demand.active && !demand.only_keeps_awake;
+  if (std::exchange(wakes_, wakes) || wakes) unserved_request_ = idle_since_;
   if (!demand.complete || !is_number) {
     complete_since_.reset();
   } else if (!complete_since_) {
@@ -90,7 +92,7 @@ void ReplicaDecider::LoseDemand() {
   fallback_ = 0;
   fallback_alone_ = false;
   trigger_wants_.reset();
-  active_ = false;
+  active_ = wakes_ = false;
   complete_since_.reset();
 }
 
@@ -129,7 +131,7 @@ ReplicaDecision ReplicaDecider::Propose(const ReplicaPolicy& policy, const Repli
     panic_until_.reset();
     StandBy();
     const bool is_due =
-        active_ || (unserved_request_ && now < After(*unserved_request_, policy.scaledown_period));
+        wakes_ || (unserved_request_ && now < After(*unserved_request_, policy.scaledown_period));
     if (is_due && policy.max > 0) return Wake(policy, now);
     if (forced_) return {policy.AwakeMinimum(), ReplicaReason::kForcedWake};
   }

@@ -54,6 +54,8 @@ struct ReplicaDemand {
   int32_t fallback_replicas = 0;
   /// It is not requests that ask for `wanted`, so a wake goes straight there.
   bool from_trigger = false;
+  /// It is active only for its cpu or memory, so once at zero it stays there.
+  bool only_keeps_awake = false;
 };
 
 struct ReplicaCounts {
@@ -160,6 +162,7 @@ class ReplicaDecider {
   std::optional<MonoTime> forced_until_;
   StartTracker start_;
   bool active_ = false;
+  bool wakes_ = false;
   MonoTime idle_since_;
   /// The last request since a decision found the workload awake. It is owed a wake.
   std::optional<MonoTime> unserved_request_;

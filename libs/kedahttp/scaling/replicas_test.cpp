@@ -79,6 +79,16 @@ TEST_CASE("a request that ends before its wake is written still wakes, within th
   }
 }
 
+TEST_CASE("busy pods keep a workload awake, but do not wake it") {
+  SimulatedWorkload workload(1);
+  workload.Report({.wanted = 1, .active = true, .only_keeps_awake = true});
+  CHECK(workload.After(1h) == 1);
+  workload.counts = {0, 0};
+  workload.Settle();
+  workload.Idle();
+  CHECK(workload.counts.replicas == 0);
+}
+
 TEST_CASE("an idle workload that someone else puts to sleep stays asleep") {
   SimulatedWorkload workload(0);
   workload.Load(1);

@@ -11,6 +11,7 @@ Demand& Demand::operator+=(const Demand& other) {
   fallback_replicas = static_cast<int32_t>(
       std::min<int64_t>(int64_t{fallback_replicas} + other.fallback_replicas, INT32_MAX));
   active |= other.active;
+  wakes |= other.wakes;
   recently_active |= other.recently_active;
   waiting |= other.waiting;
   complete &= other.complete;
@@ -92,6 +93,7 @@ void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
              .source = std::move(result.source),
              .fallback_replicas = result.fallback.value_or(0),
              .active = active,
+             .wakes = result.wakes || (!complete && demand_.wakes),
              .recently_active = active || is_recent || (!complete && demand_.recently_active),
              .waiting = traffic.waiting,
              .complete = complete && result.complete,

@@ -26,6 +26,8 @@ struct Demand {
   int32_t fallback_replicas = 0;
   /// A request waits or runs, or a metric or trigger is active.
   bool active = false;
+  /// For more than its cpu or memory.
+  bool wakes = false;
   /// Also for a while after the last request, so that a poll of KEDA's cannot miss it.
   bool recently_active = false;
   bool waiting = false;
