@@ -33,7 +33,7 @@ Fleet::Callbacks Readings::FleetCallbacks() {
   Fleet::Callbacks callbacks;
   callbacks.on_round = [this] {
     board_.Tick(MonoClock::now());
-    ready_ = ledger_.swept();
+    if (std::exchange(ready_, ledger_.swept()) != ledger_.swept()) RefreshSources();
     Publish();
   };
   callbacks.on_rise = [this](std::span<const std::string> keys) {
@@ -83,6 +83,10 @@ void Readings::FollowSources(const api::RouteChange& change) {
   if (has_plan) sources_.try_emplace({change.kind, change.key}, source_tools_, route);
 }
 
+void Readings::RefreshSources() {
+  for (auto& entry : sources_) entry.second.Refresh();
+}
+
 void Readings::FollowInterceptors() {
   // Routes come first, so that the first sweep tells how long each has been idle.
   if (!routes_.synced() || !interceptors_.synced()) return;
@@ -107,9 +111,9 @@ void Readings::Publish() {
 
 std::optional<int32_t> Readings::ReadyEndpoints(const api::Route& route) {
   if (!all_endpoints_) {
-    all_endpoints_.emplace(client_,
-                           watch::EndpointWatcher::Filter{.in_namespace = watch_namespace_},
-                           watch::EndpointWatcher::Callbacks());
+    all_endpoints_.emplace(
+        client_, watch::EndpointWatcher::Filter{.in_namespace = watch_namespace_},
+        watch::EndpointWatcher::Callbacks{.on_synced = [this] { RefreshSources(); }});
   }
   if (!all_endpoints_->synced()) return std::nullopt;
   return static_cast<int32_t>(all_endpoints_->Find(route.ServiceKey())->ready);

@@ -48,6 +48,7 @@ class Readings {
   void OnObject(const api::RouteChange& change);
   void FollowSources(const api::RouteChange& change);
   std::optional<int32_t> ReadyEndpoints(const api::Route& route);
+  void RefreshSources();
   void FollowInterceptors();
   void Publish();
 

@@ -84,6 +84,10 @@ void RouteSources::Update(const std::function<void(scaling::SourceStates&)>& cha
   tools_.on_change();
 }
 
+void RouteSources::Refresh() {
+  Update([](scaling::SourceStates& /*states*/) {});
+}
+
 void RouteSources::Warn(std::string_view name, const absl::Status& failure) {
   const std::string subject = fmt::format("{}: {}", route_->Describe(), Quote(name));
   tools_.warnings.Warn(subject, fmt::format("{} failed: {}", subject, Message(failure)),
@@ -156,7 +160,7 @@ void RouteSources::ReadScale() {
     scale_->timer.At(next, [this] { ReadScale(); });
     if (!sample.ok()) Warn("/scale", sample.status());
     replicas_ = sample.ok() ? std::optional(static_cast<int32_t>(sample->value)) : std::nullopt;
-    Update([](scaling::SourceStates& /*states*/) {});
+    Refresh();
   });
 }
 

@@ -46,6 +46,8 @@ class RouteSources {
 
   /// Takes a newer state of the route. False if that needs other sources.
   bool Adopt(const api::RoutePtr& route);
+  /// Takes note of the ready endpoints and the interceptors now, and not only at the next poll.
+  void Refresh();
 
  private:
   struct Polled {

@@ -24,7 +24,7 @@ void Write(const scaling::Demand& demand, MonoTime now, v1::WorkloadDemand& mess
   message.set_active(demand.active);
   message.set_only_keeps_awake(demand.active && !demand.wakes);
   message.set_waiting(demand.waiting);
-  message.set_replicas(demand.replicas);
+  message.set_replicas(demand.LowerBound());
   message.set_idle_seconds(ToSeconds(now - demand.idle_since.value_or(now)));
   message.set_complete(demand.complete);
   message.set_fallback_replicas(demand.fallback_replicas);

@@ -49,7 +49,9 @@ void DemandBoard::PutRoute(const api::Route& route, MonoTime now,
     object =
         Object{.meter = RouteMeter(route.spec.scaling_metric, now), .asks_for_idle_time = !swept_};
   }
-  object->meter.SetPlan(PlanOf(route));
+  // The usage and size of one workload must not wake or scale another.
+  if (object->workload != WorkloadScaledBy(route)) object->meter.SetPlan(nullptr, now);
+  object->meter.SetPlan(PlanOf(route), now);
   // The interceptors cannot say when a trigger was last active.
   if (PlanOf(route) != nullptr) object->asks_for_idle_time = false;
   object->meter.SetAwakeUntil(awake_until);
@@ -103,6 +105,7 @@ void DemandBoard::UpdateSources(api::RouteKind kind, const std::string& key, Mon
   Slot& slot = slots_.at(key);
   RouteMeter& meter = slot.Of(kind)->meter;
   const std::vector<SourceHealth> before = meter.Health();
+  meter.sources()->interceptors_answered |= ledger_.swept() && !ledger_.silent();
   change(*meter.sources());
   if (Update(key, slot, now)) moving_.insert(key);
   if (slot.joined && before != meter.Health()) stale_workloads_[*slot.joined] = true;

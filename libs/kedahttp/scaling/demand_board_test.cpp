@@ -304,5 +304,60 @@ TEST_CASE("a workload is idle only since it got its route") {
   CHECK(bench.App().idle_since == joined);
 }
 
+api::Route RouteWithTrigger(const std::string& name, const std::string& workload = "app") {
+  api::Route route = BoardRoute(name, {1}, workload);
+  route.spec.plan.triggers.push_back({.name = "jobs", .source = api::CronTrigger{}});
+  return route;
+}
+
+TEST_CASE("routes that keep their workload's size do not add it up") {
+  using Kind = api::Fallback::Behavior;
+  struct Row {
+    std::optional<api::Fallback> fallback;
+    int64_t interceptor_failures;
+    int32_t replicas, held;
+  };
+  const Row row = GENERATE(values<Row>({
+      {std::nullopt, 0, 5, 0},
+      {api::Fallback{0, 2, Kind::kStatic}, 0, 4, 4},
+      {api::Fallback{0, 2, Kind::kStatic}, 1, 5, 5},
+      {api::Fallback{0, 2, Kind::kCurrentReplicas}, 0, 5, 5},
+      {api::Fallback{0, 2, Kind::kCurrentReplicasIfHigher}, 0, 5, 5},
+      {api::Fallback{0, 9, Kind::kCurrentReplicasIfLower}, 0, 5, 5},
+  }));
+  BoardBench bench({BoardRoute("web", {1})});
+  for (const char* name : {"one", "two"}) {
+    api::Route route = RouteWithTrigger(name);
+    route.spec.plan.fallback = row.fallback;
+    bench.board.PutRoute(route, bench.now);
+    bench.board.UpdateSources(route.kind, route.key, bench.now, [&row](SourceStates& states) {
+      states.triggers[0].failures = 1;
+      states.interceptor_failures = row.interceptor_failures;
+      states.replicas = states.ready = 5;
+    });
+  }
+  bench.Run();
+  CHECK(bench.App().replicas == row.replicas);
+  CHECK(bench.App().fallback_replicas == row.held);
+  CHECK(bench.App().LowerBound() == row.held);
+}
+
+TEST_CASE("a trigger's activity lasts until an edit ends it, and stays with its workload") {
+  const api::Route route = RouteWithTrigger("web");
+  BoardBench bench({route});
+  bench.Run();
+  bench.board.UpdateSources(route.kind, route.key, bench.now,
+                            [](SourceStates& states) { states.triggers[0] = {Sample{3}}; });
+  bench.Run(1min);
+  REQUIRE(bench.App().active);
+
+  const bool moves = GENERATE(false, true);
+  bench.board.PutRoute(moves ? RouteWithTrigger("web", "other") : BoardRoute("web", {1}),
+                       bench.now);
+  const Demand& demand = bench.board.FindRoute(route.key)->demand();
+  CHECK_FALSE(demand.active);
+  CHECK(demand.idle_since == bench.now);
+}
+
 }  // namespace
 }  // namespace kedahttp::scaling

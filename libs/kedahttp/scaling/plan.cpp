@@ -21,19 +21,20 @@ bool FormulaHandlesFailures(const api::ScalingPlan& plan) {
   return plan.fallback && plan.fallback->behavior == Behavior::kScalingModifiers;
 }
 
-int32_t FallbackReplicas(const api::Fallback& fallback, int32_t current) {
+Claim FallbackClaim(const api::Fallback& fallback, double current) {
+  const double replicas = fallback.replicas;
   switch (fallback.behavior) {
     case Behavior::kCurrentReplicas:
-      return current;
+      return {.at_least = current};
     case Behavior::kCurrentReplicasIfHigher:
-      return std::max(fallback.replicas, current);
+      return {.share = replicas, .at_least = current};
     case Behavior::kCurrentReplicasIfLower:
-      return std::min(fallback.replicas, current);
+      return {.at_least = std::min(replicas, current)};
     case Behavior::kStatic:
     case Behavior::kScalingModifiers:
       break;
   }
-  return fallback.replicas;
+  return {.share = replicas};
 }
 
 std::vector<NamedValue> OwnValues(const Measurements& measured) {
@@ -59,10 +60,12 @@ class PlanRun {
       }
     }
     if (FallsBack(plan_, states_.interceptor_failures)) {
-      Hold(std::max(FallbackReplicas(*plan_.fallback, states_.replicas), states_.replicas));
+      FallBack();
+      Hold({.at_least = static_cast<double>(states_.replicas)});
     }
     // KEDA's HPA cannot be told that a value is only a lower bound.
-    if (!result_.complete) Ask("a source without a value", states_.ready);
+    if (!result_.complete) result_.wanted += {.at_least = static_cast<double>(states_.ready)};
+    result_.replicas = result_.wanted.total();
     result_.wakes = result_.active || result_.held_awake || measured_.busy;
     result_.held_awake |= pods_are_busy_;
     result_.active = result_.wakes || pods_are_busy_;
@@ -71,18 +74,20 @@ class PlanRun {
 
  private:
   void Ask(std::string_view source, double replicas) {
-    if (replicas <= result_.replicas) return;
-    result_.replicas = std::min(replicas, kMostReplicas);
-    result_.source = source;
+    if (replicas > result_.wanted.total()) result_.source = source;
+    result_.wanted.share = std::max(result_.wanted.share, std::min(replicas, kMostReplicas));
   }
 
-  void Hold(int32_t replicas) {
-    result_.fallback = std::max(result_.fallback.value_or(0), replicas);
-    result_.held_awake |= replicas > 0;
-    Ask(kFallbackSource, replicas);
+  void Hold(const Claim& claim) {
+    if (claim.total() > result_.wanted.total()) result_.source = kFallbackSource;
+    for (Claim* raised : {&result_.wanted, &result_.held}) {
+      *raised = {std::max(raised->share, claim.share), std::max(raised->at_least, claim.at_least)};
+    }
+    result_.fallback = static_cast<int32_t>(result_.held.total());
+    result_.held_awake |= claim.total() > 0;
   }
 
-  void FallBack() { Hold(FallbackReplicas(*plan_.fallback, states_.replicas)); }
+  void FallBack() { Hold(FallbackClaim(*plan_.fallback, states_.replicas)); }
 
   [[nodiscard]] double ReplicasFor(double value, double target, api::MetricType type) const {
     return value / target * (type == api::MetricType::kValue ? std::max(states_.ready, 1) : 1);
@@ -213,29 +218,33 @@ std::optional<std::vector<NamedValue>> CalculatorInput(const api::ScalingPlan& p
   return input;
 }
 
-std::vector<SourceHealth> HealthOf(const api::ScalingPlan& plan, const SourceStates& states) {
+std::vector<SourceHealth> HealthOf(const api::ScalingPlan& plan, const SourceStates& states,
+                                   const PlanResult& result) {
   if (!plan.fallback) return {};
   std::vector<SourceHealth> health;
   bool any_open = false;
-  const auto add = [&](std::string_view name, int64_t failures, bool has_answered) {
+  const auto add = [&](std::string_view name, int64_t failures, bool is_known) {
     health.push_back({std::string(name), FallsBack(plan, failures)});
-    any_open |= !has_answered && !health.back().failing;
+    any_open |= !is_known && !health.back().failing;
+    return health.back().failing;
   };
-  add(kInterceptorsSource, states.interceptor_failures, true);
+  add(kInterceptorsSource, states.interceptor_failures, states.interceptors_answered);
+  // What is behind a failing source may never be tried, and would keep the answer open for ever.
+  bool blocked = false;
   for (size_t i = 0; i < plan.triggers.size(); ++i) {
     const SourceState<Sample>& state = states.triggers[i];
     if (!plan.triggers[i].IsResource()) {
-      add(plan.triggers[i].name, state.failures, state.reading.has_value());
+      blocked |= add(plan.triggers[i].name, state.failures, state.reading.has_value());
     }
   }
   for (size_t i = 0; i < states.calculators.size(); ++i) {
     const auto& state = states.calculators[i];
-    add(plan.modifiers->calculators[i].name, state.failures, state.reading.has_value());
+    blocked |= add(plan.modifiers->calculators[i].name, state.failures, blocked || state.reading);
   }
-  if (plan.modifiers && plan.modifiers->formula) add(kFormulaSource, states.formula_failures, true);
-  // A calculator behind a failing source is never called, and would keep the answer open for ever.
-  const bool any_failing = std::ranges::any_of(health, &SourceHealth::failing);
-  return any_open && !any_failing ? std::vector<SourceHealth>() : health;
+  if (plan.modifiers && plan.modifiers->formula) {
+    add(kFormulaSource, states.formula_failures, blocked || result.formula_error.ok());
+  }
+  return any_open ? std::vector<SourceHealth>() : health;
 }
 
 }  // namespace kedahttp::scaling

@@ -1,6 +1,7 @@
 // The rest of the pipeline, for a route with a plan: triggers, calculators, formula and fallback.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,9 +14,26 @@
 
 namespace kedahttp::scaling {
 
+/// What the routes of a workload ask for. Shares add up. A count that follows from the workload's
+/// present size does not, or two routes that keep it would double it at every poll.
+struct Claim {
+  double share = 0;
+  double at_least = 0;
+
+  [[nodiscard]] double total() const { return std::max(share, at_least); }
+  Claim& operator+=(const Claim& other) {
+    share += other.share;
+    at_least = std::max(at_least, other.at_least);
+    return *this;
+  }
+  bool operator==(const Claim&) const = default;
+};
+
 struct PlanResult {
-  /// Not rounded, and the source that asks for that many.
+  /// Not rounded: the total of `wanted`.
   double replicas = 0;
+  Claim wanted;
+  /// The metric, trigger or fallback that asks for the most.
   std::string source;
   /// Something other than the route's own metrics keeps it awake.
   bool held_awake = false;
@@ -27,6 +45,7 @@ struct PlanResult {
   bool complete = true;
   /// Set while a fallback holds that many.
   std::optional<int32_t> fallback;
+  Claim held;
   /// The result of the calculators and the formula, or why the formula has none.
   std::optional<double> composite;
   absl::Status formula_error;
@@ -42,7 +61,8 @@ std::optional<std::vector<NamedValue>> CalculatorInput(const api::ScalingPlan& p
                                                        const SourceStates& states);
 
 /// Every source that can fall back. Empty without a fallback, and while one is neither healthy nor
-/// failing and has never been, so that a restart flips no status.
-std::vector<SourceHealth> HealthOf(const api::ScalingPlan& plan, const SourceStates& states);
+/// failing and has never been, so that a restart flips no status. `result` is RunPlan's.
+std::vector<SourceHealth> HealthOf(const api::ScalingPlan& plan, const SourceStates& states,
+                                   const PlanResult& result);
 
 }  // namespace kedahttp::scaling

@@ -42,7 +42,7 @@ struct PlanBench {
   }
   [[nodiscard]] std::string Health() const {
     std::string text;
-    for (const SourceHealth& source : HealthOf(plan, states)) {
+    for (const SourceHealth& source : HealthOf(plan, states, Run())) {
       text += source.name + (source.failing ? "! " : " ");
     }
     return text;
@@ -50,7 +50,7 @@ struct PlanBench {
 
   api::ScalingPlan plan;
   Measurements measured;
-  SourceStates states{.replicas = 3, .ready = 2};
+  SourceStates states{.interceptors_answered = true, .replicas = 3, .ready = 2};
 };
 
 TEST_CASE_METHOD(PlanBench, "the source that asks for most wins, and any can keep a route awake") {
@@ -206,6 +206,21 @@ TEST_CASE_METHOD(PlanBench, "health is not told until each source is known to be
   CHECK(Health().empty());
   states.triggers[0].failures = 4;
   CHECK(Health() == "interceptors jobs! ");
+  Trigger("slower", 0) = {.failures = 3};
+  CHECK(Health().empty());
+}
+
+TEST_CASE_METHOD(PlanBench,
+                 "after a restart, failing interceptors and formulas never pass as well") {
+  plan.fallback = {3, 7};
+  states.interceptors_answered = false;
+  CHECK(Health().empty());
+  states.interceptor_failures = 4;
+  CHECK(Health() == "interceptors! ");
+  Formula("1 / concurrency");
+  CHECK(Health().empty());
+  states.formula_failures = 4;
+  CHECK(Health() == "interceptors! formula! ");
 }
 
 }  // namespace

@@ -6,10 +6,10 @@
 namespace kedahttp::scaling {
 
 Demand& Demand::operator+=(const Demand& other) {
-  if (source.empty() || other.replicas > replicas) source = other.source;
-  replicas += other.replicas;
-  fallback_replicas = static_cast<int32_t>(
-      std::min<int64_t>(int64_t{fallback_replicas} + other.fallback_replicas, INT32_MAX));
+  if (source.empty() || other.LowerBound() > LowerBound()) source = other.source;
+  replicas = (wanted += other.wanted).total();
+  fallback_replicas =
+      static_cast<int32_t>(std::min<double>((held += other.held).total(), INT32_MAX));
   active |= other.active;
   wakes |= other.wakes;
   recently_active |= other.recently_active;
@@ -38,7 +38,8 @@ void RouteMeter::Configure(const api::ScalingMetric& spec, MonoTime now) {
   }
 }
 
-void RouteMeter::SetPlan(const api::ScalingPlan* plan) {
+void RouteMeter::SetPlan(const api::ScalingPlan* plan, MonoTime now) {
+  if (planned_ && planned_->result.held_awake) idle_since_ = now;
   if (plan == nullptr) return planned_.reset();
   if (planned_ && planned_->plan == *plan) return;
   if (!planned_) planned_ = std::make_unique<Planned>();
@@ -49,7 +50,8 @@ void RouteMeter::SetPlan(const api::ScalingPlan* plan) {
 }
 
 std::vector<SourceHealth> RouteMeter::Health() const {
-  return planned_ ? HealthOf(planned_->plan, planned_->states) : std::vector<SourceHealth>();
+  if (!planned_) return {};
+  return HealthOf(planned_->plan, planned_->states, planned_->result);
 }
 
 PlanResult RouteMeter::Decide(const PipelineResult& own, MonoTime now) {
@@ -90,8 +92,10 @@ void RouteMeter::Update(const Traffic& traffic, bool complete, MonoTime now) {
   const bool active = result.active || (!complete && demand_.active);
   const bool in_use = traffic.busy || result.held_awake;
   demand_ = {.replicas = result.replicas,
+             .wanted = result.wanted,
              .source = std::move(result.source),
              .fallback_replicas = result.fallback.value_or(0),
+             .held = result.held,
              .active = active,
              .wakes = result.wakes || (!complete && demand_.wakes),
              .recently_active = active || is_recent || (!complete && demand_.recently_active),

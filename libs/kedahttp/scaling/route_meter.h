@@ -1,6 +1,7 @@
 // One route's reading over time: its rate window, its idle time, and "unknown is not zero".
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -19,11 +20,13 @@ namespace kedahttp::scaling {
 
 /// What a route, or all the routes of a workload, ask for.
 struct Demand {
-  /// Not rounded.
+  /// Not rounded: the total of `wanted`.
   double replicas = 0;
+  Claim wanted;
   /// The metric or trigger that asks for the most, and what fallbacks hold of it.
   std::string source;
   int32_t fallback_replicas = 0;
+  Claim held;
   /// A request waits or runs, or a metric or trigger is active.
   bool active = false;
   /// For more than its cpu or memory.
@@ -38,6 +41,8 @@ struct Demand {
   /// The end of the last activity, or the start of what is known. Nothing while it lasts.
   std::optional<MonoTime> idle_since;
 
+  /// For a reader that heeds `complete`, and so needs no stand-in for a source without a value.
+  [[nodiscard]] double LowerBound() const { return std::max(wanted.share, held.total()); }
   /// Joins the demand of another route of the workload.
   Demand& operator+=(const Demand& other);
   bool operator==(const Demand&) const = default;
@@ -53,7 +58,7 @@ class RouteMeter {
   /// All that sets or counts shows at the next `Update`.
   void Configure(const api::ScalingMetric& spec, MonoTime now);
   /// Null for none. Another plan starts with no source read.
-  void SetPlan(const api::ScalingPlan* plan);
+  void SetPlan(const api::ScalingPlan* plan, MonoTime now);
   /// Null without a plan.
   SourceStates* sources() { return planned_ ? &planned_->states : nullptr; }
   [[nodiscard]] const SourceStates* sources() const {

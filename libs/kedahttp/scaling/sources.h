@@ -46,6 +46,8 @@ struct SourceStates {
   std::vector<SourceState<Sample>> triggers;
   std::vector<SourceState<std::vector<NamedValue>>> calculators;
   int64_t interceptor_failures = 0;
+  /// One of them has, since the plan began.
+  bool interceptors_answered = false;
   int64_t formula_failures = 0;
   /// Of the workload, at the last poll.
   int32_t replicas = 0;
