@@ -1,5 +1,6 @@
 """What the three services cost as routes grow in number. docs/large-clusters.md has the method."""
 
+import functools
 import time
 from collections.abc import Callable
 
@@ -56,7 +57,6 @@ class Trial:
         wakeable = self.sleepers[-2 * WAKES :] if self.is_largest else []
         for name in wakeable:
             wake.create_deployment(self.api, f"{name}-bare")
-        time_wakes = self.waker()
         AuditLog().wait_for_silence()
 
         log = AuditLog()
@@ -66,7 +66,7 @@ class Trial:
 
         population.scale(self.api, "operator", 1)
         cluster.wait_for("the first status", reconciled)
-        during = time_wakes(wakeable[:WAKES], lambda: reconciled() < self.size)
+        during = self.time_wakes(wakeable[:WAKES], lambda: reconciled() < self.size)
         while (done := reconciled()) < self.size:
             cluster.wait_for("the next status", lambda: reconciled() > done)
             time.sleep(1)
@@ -77,23 +77,22 @@ class Trial:
 
         if len(during) >= FEWEST_WAKES:
             self.note_wakes(during, reconciling=True)
-            self.note_wakes(time_wakes(wakeable[WAKES:], lambda: True), reconciling=False)
+            self.note_wakes(self.time_wakes(wakeable[WAKES:], lambda: True), reconciling=False)
 
-    def waker(self) -> Callable[[list[str], Callable[[], bool]], list[dict[str, float]]]:
-        """Its function wakes apps in turn, and keeps the samples after which `counts` holds."""
-        watch = wake.DeploymentWatch(self.api)
+    @functools.cached_property
+    def watch(self) -> wake.DeploymentWatch:
+        return wake.DeploymentWatch(self.api)
 
-        def time_wakes(names: list[str], counts: Callable[[], bool]) -> list[dict[str, float]]:
-            samples, patcher = [], wake.Patcher(self.api)
-            for name in names:
-                self.woken.add(name)
-                sample = wake.sample(name, self.pods["interceptor"], self.backend, watch, patcher)
-                if not counts():
-                    break
-                samples.append(sample)
-            return samples
-
-        return time_wakes
+    def time_wakes(self, names: list[str], counts: Callable[[], bool]) -> list[dict[str, float]]:
+        """Wakes them in turn, for as long as `counts` holds after each."""
+        samples, patcher = [], wake.Patcher(self.api)
+        for name in names:
+            self.woken.add(name)
+            sample = wake.sample(name, self.pods["interceptor"], self.backend, self.watch, patcher)
+            if not counts():
+                break
+            samples.append(sample)
+        return samples
 
     def note_reconcile(self, writes: list[Call]) -> None:
         status = [call for call in writes if call.resource == STATUS]

@@ -24,9 +24,14 @@ class DeploymentWatch:
     """Notes the time of each event before it parses it."""
 
     def __init__(self, api: Api) -> None:
-        version = api.call("GET", path_of("deployments"))["metadata"]["resourceVersion"]
+        path = path_of("deployments")
+        version = api.call("GET", f"{path}?limit=1")["metadata"]["resourceVersion"]
         self.events: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()
-        stream = api.open("GET", f"{path_of('deployments')}?watch=1&resourceVersion={version}")
+        connection = api.connect()
+        connection.timeout = None  # It may be silent for long; time_of_wake has the limit.
+        stream = api.send(
+            connection, "GET", f"{path}?watch=1&resourceVersion={version}", None, "close"
+        )
         threading.Thread(target=self.follow, args=[stream], daemon=True).start()
 
     def follow(self, stream: http.client.HTTPResponse) -> None:
