@@ -1,5 +1,6 @@
 """What keeps thousands of routes cheap: no API call for a metric, and limits that users set."""
 
+import time
 from datetime import datetime
 
 import pytest
@@ -7,13 +8,18 @@ import pytest
 from harness import audited_writes, consistently, eventually
 from harness.local import audited_calls
 from harness.scaler_client import scaler_client
+from harness.scaling import scaler_rules_with_component
 
 pytestmark = pytest.mark.local
 
 
 def test_a_metrics_request_makes_no_kubernetes_call(install, ns):
     # Other tests' triggers must not be read by this scaler.
-    mine = install("interceptor", "scaler", scaler={"env": {"KEDA_HTTP_WATCH_NAMESPACE": ns.name}})
+    options = {
+        "env": {"KEDA_HTTP_WATCH_NAMESPACE": ns.name},
+        "rules": scaler_rules_with_component(),
+    }
+    mine = install("interceptor", scaler=options)
     trigger = {
         "name": "workers",
         "type": "kubernetes-workload",
@@ -31,6 +37,8 @@ def test_a_metrics_request_makes_no_kubernetes_call(install, ns):
     for route in (plain, planned):
         eventually(lambda: scaler.metrics(route))
     eventually(lambda: any("/pods" in call for call in calls()))
+    # Two kinds of route, the interceptors, and after the trigger's first reading all endpoints.
+    eventually(lambda: sum("watch=1" in call for call in calls()) >= 4)
     before = calls()
 
     for route in [plain, planned] * 25:
@@ -41,13 +49,36 @@ def test_a_metrics_request_makes_no_kubernetes_call(install, ns):
     consistently(calls, before, seconds=1)
 
 
+def test_sparse_requests_to_awake_routes_share_the_ticks_messages(install, ns):
+    mine = install("interceptor", "scaler", scaler={"env": {"KEDA_HTTP_WATCH_NAMESPACE": ns.name}})
+    app = ns.app(replicas=1)
+    routes = [ns.interceptor_route(app, f"route-{n}", autoscaling={}) for n in range(30)]
+    scaler = scaler_client(ns, mine.scaler)
+    for route in routes:
+        mine.interceptor.wait_for_route(route, endpoints=1)
+        eventually(lambda: mine.interceptor.get(route.host).status, 200)
+    eventually(lambda: all(scaler.is_active(route) for route in routes))
+    # After a second without a request, the interceptor announces the next one.
+    eventually(lambda: mine.interceptor.counts(routes[-1])["IdleSeconds"] > 1.1)
+    stream = scaler.watch_workloads(ns.name)
+    eventually(lambda: stream.demands(app.name))
+
+    began = time.monotonic()
+    for route in routes:
+        assert mine.interceptor.get(route.host).status == 200
+    eventually(lambda: len(stream.demands(app.name)) > 1 and not stream.latest(app.name).active)
+
+    ticks = 2 * (time.monotonic() - began) + 1
+    assert len(stream.demands(app.name)) <= 1 + 2 * ticks
+
+
 def test_status_writes_keep_to_their_limit_and_hold_up_no_wake(install, ns):
     limit = {"KEDA_HTTP_OPERATOR_STATUS_QPS": "1", "KEDA_HTTP_OPERATOR_STATUS_BURST": "1"}
     app = ns.app()
     route = ns.interceptor_route(app, autoscaling={})
     for number in range(60):
         ns.interceptor_route(app, f"other-{number}")
-    mine = install(operator={"env": limit})
+    mine = install("interceptor", "scaler", operator={"env": limit})
 
     def write_times():
         writes = audited_writes(ns.name, mine.operator.user)

@@ -10,6 +10,7 @@ Readings::Readings(net::Loop& loop, kube::Client client, const Options& options)
     : client_(std::move(client)),
       watch_namespace_(options.watch_namespace),
       admin_service_key_(api::ObjectKey(options.admin_namespace, options.admin_service)),
+      tick_(options.tick),
       board_(ledger_, MonoClock::now()),
       fleet_(loop, ledger_, options.admin_port, options.tick, FleetCallbacks()),
       source_tools_{
@@ -37,8 +38,12 @@ Fleet::Callbacks Readings::FleetCallbacks() {
     Publish();
   };
   callbacks.on_rise = [this](std::span<const std::string> keys) {
-    board_.Raise(keys, MonoClock::now());
-    Publish();
+    const MonoTime now = MonoClock::now();
+    const auto can_wait = [&](const std::string& key) { return CanWaitForTick(key, now); };
+    const bool could_wait = std::ranges::all_of(keys, can_wait);
+    board_.Raise(keys, now);
+    // Else each sparse request to an awake route would be a message to the operator.
+    if (!could_wait || !std::ranges::all_of(keys, can_wait)) Publish();
   };
   return callbacks;
 }
@@ -102,6 +107,17 @@ std::vector<MetricFamily> Readings::Metrics() const {
   count("scaler.source.reads", "Reads of triggers and calls of calculators.", source_tools_.reads);
   count("scaler.source.failures", "Those that failed.", source_tools_.failed_reads);
   return families;
+}
+
+bool Readings::CanWaitForTick(const std::string& key, MonoTime now) const {
+  constexpr Duration kMargin = std::chrono::seconds(5);
+  const scaling::RouteMeter* meter = board_.FindRoute(key);
+  const api::RoutePtr route = routes().Find(key);
+  if (meter == nullptr || !route) return false;
+  const scaling::Demand& demand = meter->demand();
+  const Duration period = route->spec.autoscaling.value_or(api::Autoscaling()).ScaledownPeriod();
+  const Duration idle = now - demand.idle_since.value_or(now);
+  return demand.recently_active && !demand.waiting && idle + 2 * tick_ + kMargin < period;
 }
 
 void Readings::Publish() {

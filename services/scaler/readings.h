@@ -50,11 +50,14 @@ class Readings {
   std::optional<int32_t> ReadyEndpoints(const api::Route& route);
   void RefreshSources();
   void FollowInterceptors();
+  /// The route is known to be awake, no request waits, and it is far from falling asleep.
+  [[nodiscard]] bool CanWaitForTick(const std::string& key, MonoTime now) const;
   void Publish();
 
   kube::Client client_;
   std::string watch_namespace_;
   std::string admin_service_key_;
+  Duration tick_;
   Listener listener_;
   bool ready_ = false;
   scaling::TrafficLedger ledger_;
