@@ -44,7 +44,7 @@ struct Options {
   std::string profiling_address;
   std::string kubeconfig;
   kube::CallLimit lists;
-  kube::CallLimit status_writes{100, 100};
+  kube::CallLimit status_writes{60, 20};
   kube::CallLimit scaled_object_writes{100, 100};
   kube::CallLimit wakes{200, 200};
   /// For reads and for writes, each.

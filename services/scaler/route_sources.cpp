@@ -22,6 +22,10 @@ absl::Status CheckOutput(const Calculator::Values& values) {
   return absl::OkStatus();
 }
 
+std::string SubjectOf(const api::Route& route, std::string_view source) {
+  return fmt::format("{}: {}", route.Describe(), Quote(source));
+}
+
 bool NeedsCurrentReplicas(const api::ScalingPlan& plan) {
   using Behavior = api::Fallback::Behavior;
   return plan.fallback && plan.fallback->behavior != Behavior::kStatic &&
@@ -75,12 +79,11 @@ const scaling::RouteMeter& RouteSources::meter() const {
 
 void RouteSources::Update(const std::function<void(scaling::SourceStates&)>& change) {
   const std::optional<int32_t> ready = tools_.ready_endpoints(*route_);
-  tools_.board.UpdateSources(route_->kind, route_->key, MonoClock::now(),
-                             [&](scaling::SourceStates& states) {
-                               states.ready = ready.value_or(states.ready);
-                               states.replicas = replicas_.value_or(states.ready);
-                               change(states);
-                             });
+  tools_.board.UpdateSources(
+      route_->kind, route_->key, MonoClock::now(), [&](scaling::SourceStates& states) {
+        scaling::NoteCounts(replicas_, ready, *meter().plan_result(), states);
+        change(states);
+      });
   tools_.on_change();
 }
 
@@ -89,7 +92,7 @@ void RouteSources::Refresh() {
 }
 
 void RouteSources::Warn(std::string_view name, const absl::Status& failure) {
-  const std::string subject = fmt::format("{}: {}", route_->Describe(), Quote(name));
+  const std::string subject = SubjectOf(*route_, name);
   tools_.warnings.Warn(subject, fmt::format("{} failed: {}", subject, Message(failure)),
                        MonoClock::now());
 }
@@ -103,7 +106,10 @@ void RouteSources::Note(std::string_view name, absl::StatusOr<Reading> result,
     ++state.failures;
     return Warn(name, result.status());
   }
-  if (state.failures > 0) LogInfo("{}: {} answers again", route_->Describe(), Quote(name));
+  if (state.failures > 0) {
+    tools_.warnings.DropRepeats(SubjectOf(*route_, name));
+    LogInfo("{} answers again, after {} failures", SubjectOf(*route_, name), state.failures);
+  }
   state = {*std::move(result)};
 }
 

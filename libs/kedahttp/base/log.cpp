@@ -209,6 +209,10 @@ void LogThrottle::Warn(std::string_view key, std::string_view message, MonoTime 
   Log(LogLevel::kWarning, message);
 }
 
+void LogThrottle::DropRepeats(std::string_view key) {
+  if (const auto found = repeats_.find(key); found != repeats_.end()) found->second.count = 0;
+}
+
 void LogThrottle::Flush(MonoTime now) {
   for (auto entry = repeats_.begin(); entry != repeats_.end();) {
     Repeats& repeats = entry->second;

@@ -64,7 +64,7 @@ class PlanRun {
       Hold({.at_least = static_cast<double>(states_.replicas)});
     }
     // KEDA's HPA cannot be told that a value is only a lower bound.
-    if (!result_.complete) result_.wanted += {.at_least = static_cast<double>(states_.ready)};
+    if (!result_.complete) result_.wanted += {.at_least = static_cast<double>(states_.replicas)};
     result_.replicas = result_.wanted.total();
     result_.wakes = result_.active || result_.held_awake || measured_.busy;
     result_.held_awake |= pods_are_busy_;
@@ -158,7 +158,8 @@ class PlanRun {
     } else if (!*value) {
       if (!FormulaHandlesFailures(plan_)) result_.formula_error = Invalid("its result is nil");
     } else if (!std::isfinite(**value) || **value < 0) {
-      result_.formula_error = Invalid("its result is {}", **value);
+      result_.formula_error =
+          Invalid("its result is {}, and must be finite and not negative", **value);
     } else {
       return *value;
     }
@@ -201,6 +202,14 @@ class PlanRun {
 PlanResult RunPlan(const api::ScalingPlan& plan, const PipelineResult& own,
                    const Measurements& measured, const SourceStates& states) {
   return PlanRun(plan, measured, states).Run(own);
+}
+
+void NoteCounts(std::optional<int32_t> replicas, std::optional<int32_t> ready,
+                const PlanResult& last, SourceStates& states) {
+  states.ready = ready.value_or(states.ready);
+  const bool holds = states.has_counts && (!last.complete || last.fallback);
+  states.replicas = replicas.value_or(holds ? states.replicas : states.ready);
+  states.has_counts |= replicas || ready;
 }
 
 std::optional<std::vector<NamedValue>> CalculatorInput(const api::ScalingPlan& plan,

@@ -55,6 +55,12 @@ struct PlanResult {
 PlanResult RunPlan(const api::ScalingPlan& plan, const PipelineResult& own,
                    const Measurements& measured, const SourceStates& states);
 
+/// Each count is absent while it is not known. Without `replicas`, the ready pods stand in for it,
+/// but stay as they were while `last` rests on it: a Service may select more pods than the
+/// workload's, and holding that many would add them again at every poll.
+void NoteCounts(std::optional<int32_t> replicas, std::optional<int32_t> ready,
+                const PlanResult& last, SourceStates& states);
+
 /// What the first calculator is given. Nothing while a trigger lacks a value that it must have.
 std::optional<std::vector<NamedValue>> CalculatorInput(const api::ScalingPlan& plan,
                                                        const Measurements& measured,

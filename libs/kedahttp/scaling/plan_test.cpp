@@ -77,7 +77,7 @@ TEST_CASE_METHOD(PlanBench, "a source without a value is not zero") {
   jobs.failures = 1000;
   if (!ever_read) jobs.reading.reset();
   CHECK(!Run().complete);
-  CHECK(Run().replicas == 2);
+  CHECK(Run().replicas == 3);
   CHECK(!Run().active);
   CHECK(!Run().fallback);
   CHECK(Health().empty());
@@ -129,6 +129,19 @@ TEST_CASE_METHOD(PlanBench, "with the behavior scalingModifiers a failed source 
   Formula("main ?? spare");
   states.triggers[1].failures = 1;
   CHECK(Run().fallback == 7);
+}
+
+TEST_CASE_METHOD(PlanBench, "a held count does not climb with other pods behind the Service") {
+  if (GENERATE(false, true)) plan.fallback = {0, 1, FallbackKind::kCurrentReplicas};
+  Trigger("jobs", 0).failures = 1;
+  NoteCounts({}, {}, Run(), states);
+  for (const int32_t ready : {4, 5, 6}) NoteCounts({}, ready, Run(), states);
+  CHECK(Run().replicas == 4);
+  states.triggers[0].failures = 0;
+  NoteCounts({}, 6, Run(), states);
+  CHECK(states.replicas == 6);
+  NoteCounts(9, 6, Run(), states);
+  CHECK(states.replicas == 9);
 }
 
 TEST_CASE_METHOD(PlanBench, "silent interceptors never lower the count") {

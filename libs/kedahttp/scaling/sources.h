@@ -52,6 +52,7 @@ struct SourceStates {
   /// Of the workload, at the last poll.
   int32_t replicas = 0;
   int32_t ready = 0;
+  bool has_counts = false;
 };
 
 struct SourceHealth {
