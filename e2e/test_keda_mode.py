@@ -272,7 +272,9 @@ def test_switching_to_builtin_leaves_one_autoscaler(keda_operator, install, ns):
             ("patch", "deployments/scale", "app"),
         ],
     )
-    assert (list(scaled_objects(ns)), other.replicas()) == (["users"], 0)
+    # The garbage collector ends the deletion, and finds new kinds slowly.
+    eventually(lambda: list(scaled_objects(ns)), ["users"], timeout=120)
+    assert other.replicas() == 0
     wait_not_ready(taken, "OtherAutoscaler")
 
 

@@ -49,6 +49,7 @@ def prune_to_go(version):
     parts = version["schema"]["openAPIV3Schema"]["properties"]
     for part, names in GO_FIELDS[version["name"]].items():
         keep_only(parts[part], names)
+    parts["spec"].pop("x-kubernetes-validations", None)  # They are about our own fields.
     if cold_start := parts["spec"]["properties"].get("coldStart"):
         keep_only(cold_start, "fallback placeholder")
         rule = "has(self.fallback) || has(self.placeholder)"
