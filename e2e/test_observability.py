@@ -12,6 +12,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import background, eventually, fetch, local, parse_metrics
+from harness.certificates import Certificate
 from harness.otlp_receiver import Receiver, attributes
 from harness.scaler_client import scaler_client
 
@@ -89,11 +90,8 @@ def start(ns, tmp_path):
 
 @pytest.fixture
 def identity(tmp_path):
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=otlp"
-    paths = str(tmp_path / "tls.crt"), str(tmp_path / "tls.key")
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", paths[0], "-keyout", paths[1]]
-    subprocess.run([*make.split(), *options], check=True, capture_output=True)
-    return paths
+    certificate = Certificate(tmp_path, "IP:127.0.0.1")
+    return str(certificate.path), str(certificate.key_path)
 
 
 @pytest.mark.slow

@@ -2,12 +2,12 @@
 
 import contextlib
 import signal
-import subprocess
 
 import pytest
 
 from harness import consistently, curl, eventually, fetch, parse_metrics
 from harness.api import ApiError
+from harness.certificates import Certificate, secret
 from harness.go_install import narrow, prune_to_go
 from harness.scaling import operator_writes, wait_ready
 from harness.throttle import ScaleThrottle
@@ -122,20 +122,15 @@ def test_metrics_need_an_allowed_token(install, ns):
 
 
 def test_metrics_use_the_mounted_certificate(install, ns, tmp_path):
-    certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=op"
-    names = ["-addext", "subjectAltName=DNS:operator.test", "-out", certificate, "-keyout", key]
-    subprocess.run([*request.split(), *names], check=True, capture_output=True)
-    files = {file.name: file.read_text() for file in (certificate, key)}
-    ns.apply({"kind": "Secret", "metadata": {"name": "tls"}, "stringData": files})
+    certificate = Certificate(tmp_path, "operator.test")
     settings = {
         "args": ["--metrics-secure", "--metrics-cert-dir=/certs"],
-        "volumes": {"/certs": {"secret": {"secretName": "tls"}}},
+        "volumes": {"/certs": secret(ns, "tls", certificate.files())},
     }
     pod = install(operator=settings).operator.pod
 
     resolve = ["--resolve", f"operator.test:8443:{pod.ip}"]
-    answer = curl("--cacert", certificate, *resolve, "https://operator.test:8443/metrics")
+    answer = curl("--cacert", certificate.path, *resolve, "https://operator.test:8443/metrics")
     assert parse_metrics(answer.stdout.decode()).series("operator_routes") == [({}, 0)]
 
 

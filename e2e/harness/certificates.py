@@ -8,7 +8,10 @@ CURVE = ("ec", "-pkeyopt", "ec_paramgen_curve:P-256")
 
 
 class Certificate:
-    """Without names it is an authority, and without an issuer it signs itself."""
+    """Without names it is an authority, and without an issuer it signs itself.
+
+    An address is named like "IP:127.0.0.1".
+    """
 
     def __init__(self, folder, *names, issuer=None, key=CURVE):
         self.folder, name = folder, secrets.token_hex(6)
@@ -16,7 +19,8 @@ class Certificate:
         command = ["openssl", "req", "-x509", "-config", "/dev/null", "-subj", f"/CN={name}"]
         command += ["-newkey", *key, "-noenc", "-keyout", self.key_path, "-out", self.path]
         if names:
-            command += ["-addext", "subjectAltName=" + ",".join(f"DNS:{name}" for name in names)]
+            typed = [name if name.startswith("IP:") else f"DNS:{name}" for name in names]
+            command += ["-addext", "subjectAltName=" + ",".join(typed)]
         else:
             command += ["-addext", "basicConstraints=critical,CA:TRUE"]
             command += ["-addext", "keyUsage=critical,keyCertSign"]

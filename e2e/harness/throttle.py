@@ -2,10 +2,10 @@
 
 import json
 import ssl
-import subprocess
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from harness.certificates import Certificate
 from harness.clients import background
 
 
@@ -36,12 +36,9 @@ class ScaleThrottle:
 
     def __init__(self, ns, folder):
         self.on, self.refused, self.admitted = True, [], []
-        certificate, key = folder / "webhook.crt", folder / "webhook.key"
-        make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hook"
-        names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-        subprocess.run([*make.split(), *names], check=True, capture_output=True)
+        certificate = Certificate(folder, "IP:127.0.0.1")
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(certificate, key)
+        tls.load_cert_chain(certificate.path, certificate.key_path)
 
         server = ns.cleanups.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Review))
         server.socket = tls.wrap_socket(server.socket, server_side=True)
@@ -58,7 +55,7 @@ class ScaleThrottle:
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": ns.name}},
             "clientConfig": {
                 "url": f"https://127.0.0.1:{server.server_port}",
-                "caBundle": b64encode(certificate.read_bytes()).decode(),
+                "caBundle": b64encode(certificate.path.read_bytes()).decode(),
             },
         }
         ns.apply_cluster_wide(
