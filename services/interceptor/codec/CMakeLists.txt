@@ -1,3 +1,3 @@
 kedahttp_library(interceptor_codec
   PUBLIC kedahttp::interceptor_io kedahttp::routing PkgConfig::NGHTTP2
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE absl::strings OpenSSL::Crypto)

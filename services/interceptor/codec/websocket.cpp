@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include <openssl/evp.h>
+#include <absl/strings/escaping.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
@@ -11,10 +11,7 @@ namespace kedahttp::codec {
 namespace {
 
 std::string Base64Of(std::span<const unsigned char> bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), bytes.data(),
-                  static_cast<int>(bytes.size()));
-  return text;
+  return absl::Base64Escape({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "interceptor/proxy/answer.h"
 
-#include <array>
-#include <ctime>
+#include <iterator>
+
+#include <fmt/chrono.h>
 
 #include "interceptor/proxy/grpc.h"
 #include "interceptor/proxy/media_type.h"
@@ -88,12 +89,10 @@ absl::Status Answer::SetPage(const Page& page, const codec::Head& request, bool 
 void DateField::Refresh(MonoTime now) {
   const WallTime wall = WallClock::now();
   stale_at_ = now + (std::chrono::ceil<std::chrono::seconds>(wall) - wall);
-  const std::time_t seconds = WallClock::to_time_t(wall);
-  std::tm parts{};
-  std::array<char, 40> text{};
-  const size_t size = std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S GMT",
-                                    gmtime_r(&seconds, &parts));
-  text_.assign(text.data(), size);
+  // Into the old text's memory, since a warm request allocates nothing.
+  text_.clear();
+  fmt::format_to(std::back_inserter(text_), "{:%a, %d %b %Y %H:%M:%S} GMT",
+                 fmt::gmtime(WallClock::to_time_t(wall)));
 }
 
 }  // namespace kedahttp::proxy

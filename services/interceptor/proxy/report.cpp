@@ -1,9 +1,8 @@
 #include "interceptor/proxy/report.h"
 
-#include <array>
-#include <ctime>
 #include <iterator>
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "interceptor/proxy/tracing.h"
@@ -36,16 +35,11 @@ std::string LogFieldText(const codec::Head& request, std::string_view name) {
 
 std::string AccessLine(const codec::Head& request, const codec::ClientInfo& client,
                        const Outcome& outcome, WallTime began) {
-  const std::time_t seconds = WallClock::to_time_t(began);
-  std::tm parts{};
-  std::array<char, 40> time{};
-  const size_t size = std::strftime(time.data(), time.size(), "%d/%b/%Y:%H:%M:%S +0000",
-                                    gmtime_r(&seconds, &parts));
-  return fmt::format(R"({} - - [{}] "{} {} {}" {} {} "{}" "{}")", client.address,
-                     std::string_view(time.data(), size), LogText(request.method),
-                     LogText(request.target.substr(0, request.target.find('?'))), client.protocol,
-                     outcome.status, outcome.body_bytes, LogFieldText(request, "referer"),
-                     LogFieldText(request, "user-agent"));
+  return fmt::format(
+      R"({} - - [{:%d/%b/%Y:%H:%M:%S} +0000] "{} {} {}" {} {} "{}" "{}")", client.address,
+      fmt::gmtime(WallClock::to_time_t(began)), LogText(request.method),
+      LogText(request.target.substr(0, request.target.find('?'))), client.protocol, outcome.status,
+      outcome.body_bytes, LogFieldText(request, "referer"), LogFieldText(request, "user-agent"));
 }
 
 void Reporter::Report(const codec::Head& request, const codec::ClientInfo& client,
