@@ -1,4 +1,4 @@
-"""The command line of tools/bench. Each benchmark runs in a new cluster of its own."""
+"""The command line of tools/bench. Each benchmark that needs a cluster gets a new one."""
 
 import argparse
 import dataclasses
@@ -17,6 +17,7 @@ from typing import Any
 from benchmarks import cluster, environments, namespaces, no_wake, overload, plugin, report, routes
 from benchmarks import wake
 from benchmarks.proxy import chart, course as proxy
+from benchmarks.replay import chart as replay_chart, course as replay
 from benchmarks.report import BenchError, Result
 from localcluster import host, layout, programs, sources
 
@@ -74,7 +75,9 @@ def parse() -> argparse.Namespace:
         epilog=f"Exits with {MISSED_TARGET} if a target is missed. With KEDAHTTP_BIN set, it "
         "measures the binaries there and builds nothing.",
     )
-    parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
+    parser.add_argument(
+        "name", nargs="?", choices=[*BENCHMARKS, "replay"], help="default: all but replay"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
     parser.add_argument(
         "--workload", action="append", choices=proxy.NAMES, help="of proxy (default: all)"
@@ -94,7 +97,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--milliseconds", type=count, default=300, help="of each of them (default: %(default)s)"
     )
-    parser.add_argument("--chart", type=Path, help="of proxy: where to draw the results, as SVG")
+    parser.add_argument(
+        "--chart", type=Path, help="of proxy and replay: where to draw the results, as SVG"
+    )
     parser.add_argument("--wakes", type=count, default=50, help="of wake (default: %(default)s)")
     parser.add_argument(
         "--routes", type=sizes, default="10,500,5000", help="of routes (default: %(default)s)"
@@ -104,7 +109,10 @@ def parse() -> argparse.Namespace:
         "--minutes", type=count, default=30, help="faults' time limit (default: %(default)s)"
     )
     parser.add_argument(
-        "--seed", type=count, default=1, help="of faults and environments (default: %(default)s)"
+        "--seed",
+        type=count,
+        default=1,
+        help="of faults, environments and replay (default: %(default)s)",
     )
     parser.add_argument(
         "--gibibytes", type=count, default=10, help="of overload (default: %(default)s)"
@@ -118,9 +126,13 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--namespaces", type=count, default=1000, help="how many (default: %(default)s)"
     )
+    replay.add_arguments(parser)
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--inside", choices=BENCHMARKS, help=argparse.SUPPRESS)
-    return parser.parse_args()
+    options = parser.parse_args()
+    if (options.name == "replay") != (options.trace is not None):
+        parser.error("replay and --trace FILE go together")
+    return options
 
 
 def machine() -> dict[str, Any]:
@@ -157,9 +169,13 @@ def run_in_new_cluster(name: str) -> list[Result]:
 
 def run(options: argparse.Namespace) -> int:
     names = [options.name] if options.name else list(BENCHMARKS)
-    results = [result for name in names for result in run_in_new_cluster(name)]
+    if options.name == "replay":
+        results = replay.run(options)
+    else:
+        results = [result for name in names for result in run_in_new_cluster(name)]
     if options.chart:
-        options.chart.write_text(chart.draw(results))
+        draw = replay_chart.draw if options.name == "replay" else chart.draw
+        options.chart.write_text(draw(results))
     if options.json:
         listed = [dataclasses.asdict(result) for result in results]
         print(json.dumps({"machine": machine(), "results": listed}, indent=2))

@@ -3,7 +3,7 @@
 import operator
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -71,6 +71,8 @@ class Result:
     # By the name of the row, then of the column.
     rows: dict[str, dict[str, Spread]]
     targets: list[Target]
+    # What only JSON and charts show.
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 # A column's heading and decimals. Any other is headed by its name.
@@ -83,6 +85,11 @@ COLUMNS = {
     "resident_mib": ("resident MiB", 1),
     "bytes": ("bytes each", 0),
     "milliseconds": ("ms", 2),
+    "replica_seconds": ("replica-seconds", 0),
+    "mean_wait": ("mean wait s", 3),
+    "p99_wait": ("p99 wait s", 2),
+    "cold_starts": ("cold starts", 0),
+    "most_replicas": ("most replicas", 0),
 }
 
 
@@ -92,7 +99,9 @@ def show_result(result: Result) -> str:
     for name, row in result.rows.items():
         table.append([name, *(row[c].show(columns[c][1]) if c in row else "" for c in columns)])
     widths = [max(map(len, cells)) for cells in zip(*table)]
-    lines = [f"{result.name}: {result.conditions}", "Each cell: median (lowest to highest)", ""]
+    has_spread = any(len(cell.samples) > 1 for row in result.rows.values() for cell in row.values())
+    key = ["Each cell: median (lowest to highest)"] if has_spread else []
+    lines = [f"{result.name}: {result.conditions}", *key, ""]
     lines += ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
     return "\n".join([*lines, "", *(target.show() for target in result.targets)])
 

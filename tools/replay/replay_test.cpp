@@ -1,0 +1,112 @@
+#include <memory>
+#include <numeric>
+#include <string>
+
+#include "kedahttp/testing/catch.h"
+#include "replay/autoscalers.h"
+
+namespace kedahttp::replay {
+namespace {
+
+using namespace std::chrono_literals;
+
+Requests Steady(int a_second, Duration service, Duration length) {
+  Requests requests;
+  for (Duration at{}; at < length; at += Duration(1s) / a_second) requests.push_back({at, service});
+  return requests;
+}
+
+double MeanWait(const Outcome& outcome) {
+  return std::accumulate(outcome.waits.begin(), outcome.waits.end(), 0.0) /
+         static_cast<double>(outcome.waits.size());
+}
+
+TEST_CASE("each format gives arrivals and service times") {
+  struct Row {
+    std::string text;
+    Duration second_comes_within, service;
+  };
+  const std::string line =
+      "::1 - - [31/Jan/2026:09:30:00 +0100] \"GET /?duration=9s HTTP/1.1\" 200 5";
+  const auto twice = [](const std::string& text) { return text + "\n\n" + text; };
+  const Row row = GENERATE_COPY(values<Row>({
+      {"TIMESTAMP,a,b\r\n2026-01-31 09:30:02.5,0,1\r\n2026-01-31 09:30:00,1000,10\r\n", 2500ms,
+       500ms},
+      {"function,trigger,mean_ms,0,1\nquiet,http,1,0,0\nf,http,250,1,1", 2min, 250ms},
+      {twice(line), 1s, 100ms},
+      {twice(line + " \"-\" \"curl/8.1\" 0.750"), 1s, 750ms},
+      {twice(R"({"msg":"::1 - - [31/Jan/2026:09:30:00 +0000] x","duration":"3s","held":"1s"})"), 1s,
+       2s},
+  }));
+  CAPTURE(row.text);
+  const absl::StatusOr<Trace> trace = ParseTrace(row.text, {});
+  REQUIRE(trace.ok());
+  REQUIRE(trace->apps.size() == 1);
+  REQUIRE(trace->apps[0].size() == 2);
+  CHECK(trace->apps[0][0].service == row.service);
+  CHECK(trace->apps[0][0].at < trace->apps[0][1].at);
+  CHECK(trace->apps[0][1].at <= row.second_comes_within);
+}
+
+TEST_CASE("a trace that cannot be read gets its line and cause") {
+  struct Row {
+    std::string text, message;
+  };
+  const Row row = GENERATE(values<Row>({
+      {"", "line 1: the trace ends without a request"},
+      {"\nhello", "line 2: \"hello\" has no time"},
+      {"TIMESTAMP,a,b\nnoon,1,1", "line 2: \"noon\" is not a time"},
+      {"TIMESTAMP,a,b\n2026-01-31 09:30:00,1", "line 2: it has 2 columns"},
+      {"TIMESTAMP,a,b\n2026-01-31 09:30:00,1,nan", "line 2: GeneratedTokens is \"nan\""},
+      {"TIMESTAMP,a,b\n2026-01-31 09:30:00,1,1\n2028-01-31 09:30:00,1,1", "line 3: with it"},
+      {"function,trigger,mean_ms,0\nf,http,1,-1", "line 2: minute 0 has \"-1\""},
+      {"function,trigger,mean_ms,0\nf,http,1,101", "line 2: with it the trace has more than 100"},
+  }));
+  const absl::Status status = ParseTrace(row.text, {.max_requests = 100}).status();
+  CHECK_THAT(std::string(Message(status)), Catch::StartsWith(row.message));
+}
+
+TEST_CASE("requests above the slots wait their turn, in the interceptor or in the pod") {
+  const PodModel model{.start = 5s, .slots = 2, .limited = GENERATE(true, false)};
+  const Outcome outcome = Simulate(Requests(5, {1s, 10s}), 1min, model, *MakeFixed({.target = 1}));
+  CHECK(outcome.waits == std::vector<float>{0, 0, 10, 10, 20});
+  CHECK(outcome.replica_seconds == Approx(60));
+  CHECK(outcome.cold_starts == 0);
+}
+
+TEST_CASE("a lone visit costs a start, its service and the idle period") {
+  const auto make = GENERATE(&MakeBuiltin, &MakeKpa, &MakeHpa);
+  const Requests visits{{10s, 2s}, {1000s, 2s}};
+  const auto autoscaler = make({.target = 4, .idle = 100s});
+  const Outcome outcome = Simulate(visits, 1h, {.start = 30s}, *autoscaler, 500s);
+  CHECK(outcome.waits == std::vector<float>{30});
+  CHECK(outcome.replica_seconds == Approx(132));
+  CHECK(outcome.cold_starts == 1);
+}
+
+TEST_CASE("a steady load settles at its concurrency over the target") {
+  const auto make = GENERATE(&MakeBuiltin, &MakeKpa, &MakeHpa);
+  const auto autoscaler = make({.target = 2});
+  const Outcome outcome =
+      Simulate(Steady(10, 980ms, 12min), 12min, {.start = 2s}, *autoscaler, 10min);
+  CHECK(outcome.replica_seconds / 120 == Approx(5).epsilon(0.02));
+  CHECK(MeanWait(outcome) == 0);
+}
+
+TEST_CASE("the models take a backlog for load, each at its own pace") {
+  const Requests requests = Steady(5, 10ms, 1min);
+  const PodModel model{.start = 20s};
+  CHECK(Simulate(requests, 1min, model, *MakeKpa({.target = 10})).most_replicas == 9);
+  CHECK(Simulate(requests, 1min, model, *MakeHpa({.target = 10})).most_replicas == 4);
+}
+
+TEST_CASE("with foresight no request waits for a start") {
+  const Requests visits{{0s, 2s}, {1000s, 2s}};
+  const PodModel model{.start = 30s};
+  const Outcome outcome = Simulate(visits, 1h, model, *MakeForesight({}, model, visits));
+  CHECK(MeanWait(outcome) == 0);
+  CHECK(outcome.replica_seconds == Approx(5 + 35));
+}
+
+}  // namespace
+}  // namespace kedahttp::replay
