@@ -26,7 +26,7 @@ if(KEDAHTTP_SANITIZE)
   target_link_options(kedahttp INTERFACE -fsanitize=${KEDAHTTP_SANITIZE})
 endif()
 
-set(archives api base formula queue routing scaling schedule)
+set(archives api base formula queue routing scaling schedule status)
 list(TRANSFORM archives PREPEND kedahttp_)
 install(TARGETS kedahttp ${archives} EXPORT kedahttpTargets
   ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/kedahttp COMPONENT library

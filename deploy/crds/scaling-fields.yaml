@@ -1,6 +1,20 @@
 # The scaling fields of both resources. For InterceptorRoute, under-autoscaling.yaml then moves them.
 # The operator checks all of this again, and what CEL cannot: libs/kedahttp/api/parse_plan.cpp.
 - op: add
+  path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/idleAfter
+  value:
+    description: >-
+      In place of scaledownPeriod: a time such as 30m, or `auto` to learn it from the pauses between
+      requests, and to wake ahead of regular visits. `auto` stays from 1m to 1h; `auto 5m-2h` sets
+      other bounds, of up to 12h. A period that any route of the workload has written wins.
+    type: string
+    maxLength: 64
+    x-kubernetes-validations:
+      - rule: >-
+          self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$') ||
+          self.matches('^ *(?i:auto) *([0-9.][0-9. A-Za-z]+- *[0-9.][0-9. A-Za-z]+)?$')
+        message: must be a number and its unit, as in 30m, 2h or 1d, or auto, or auto 5m-2h
+- op: add
   path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/pollingInterval
   value:
     description: >-

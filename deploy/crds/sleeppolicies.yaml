@@ -49,13 +49,16 @@ spec:
               properties:
                 idleAfter:
                   description: >-
-                    How long after the last call it sleeps, such as 30m, 2h or 1d. The default is
-                    15m. The annotation http.keda.sh/idle-after on the labelled object overrides it.
+                    How long after the last call it sleeps, such as 30m, 2h or 1d, or `auto` as in a
+                    route. The default is 15m. The annotation http.keda.sh/idle-after on the
+                    labelled object overrides it.
                   type: string
                   maxLength: 64
                   x-kubernetes-validations:
-                    - rule: self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$')
-                      message: must be a number and its unit, as in 30m, 2h or 1d
+                    - rule: >-
+                        self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$') ||
+                        self.matches('^ *(?i:auto) *([0-9.][0-9. A-Za-z]+- *[0-9.][0-9. A-Za-z]+)?$')
+                      message: must be a number and its unit, as in 30m, 2h or 1d, or auto, or auto 5m-2h
                 awake:
                   description: Office hours, in which it is awake with or without calls.
                   type: object

@@ -105,7 +105,8 @@
             `worker` (no Service, and a pod that uses 0.1 CPU or more) or `missing right`.
             A `service` is one that is not intercepted as it should be, or is being given back.
             An `Ingress`, `HTTPRoute` or `GRPCRoute` goes round the interceptor, and the `label` has
-            a problem that the condition Ready names.
+            a problem that the condition Ready names. With `idleAfter: auto` also an `expected visit`,
+            and where KEDA scales, that `setting`.
           type: string
         name: {description: "Its name, or the minimum's value.", type: string}
 - op: add
@@ -133,3 +134,42 @@
         type: object
         additionalProperties: {type: integer, format: int64}
       since: {description: When `rate` began., type: string, format: date-time}
+- op: add
+  path: /spec/versions/0/schema/openAPIV3Schema/properties/status/properties/idle
+  value:
+    description: >-
+      What `idleAfter: auto` has learned, as of the last write. Traffic causes no write.
+    type: object
+    properties:
+      seconds: {description: The idle period., type: integer, format: int32}
+      reason: {description: What it rests on., type: string}
+      nextWake: {description: When it will wake ahead of a visit., type: string, format: date-time}
+      nextWakeReason: {description: Why that visit is expected., type: string}
+      history:
+        description: >-
+          What the operator goes on from after a restart, oldest first. If any of it is damaged or
+          lies in the future, the workload counts as new.
+        type: object
+        properties:
+          lastRequest: {description: When the last request ended., type: string, format: date-time}
+          loneSince:
+            description: >-
+              When the last visit began, if it was a lone one: no longer than the shortest period,
+              and after ten times as much quiet.
+            type: string
+            format: date-time
+          pauses:
+            description: The seconds of up to 32 pauses that were above the shortest period.
+            type: array
+            x-kubernetes-list-type: atomic
+            items: {type: integer, format: int32}
+          pausesAfterLoneVisits:
+            description: Likewise.
+            type: array
+            x-kubernetes-list-type: atomic
+            items: {type: integer, format: int32}
+          firstVisits:
+            description: Up to 64 visits of the last 15 days that came after an hour of quiet.
+            type: array
+            x-kubernetes-list-type: atomic
+            items: {type: string, format: date-time}

@@ -1,5 +1,8 @@
 # An InterceptorRoute has the fields of scaling-fields.yaml under spec.autoscaling.
 - op: move
+  from: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/idleAfter
+  path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/autoscaling/properties/idleAfter
+- op: move
   from: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/pollingInterval
   path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/autoscaling/properties/pollingInterval
 - op: move

@@ -44,22 +44,17 @@ Controller::Controller(const Options& options, const std::string& scaler_address
       demand_(
           clock.now(),
           [this](const std::string& key) {
+            idle_.Update(key);
             autoscaler_->OnDemand(key);
             status_.OnDemand(key);
           },
           std::bind_front(&Controller::TouchWorkload, this)),
       awake_(client.loop(), std::bind_front(&Controller::OnAwakeReasons, this)),
-      context_{options,
-               scaler_address,
-               routes_.routes(),
-               workloads_,
-               endpoints_,
-               hpas_,
-               replicas_,
-               demand_,
-               awake_,
-               clock,
-               [this] { return MayWrite(); }},
+      idle_(context_, client.loop(), std::bind_front(&Controller::OnAwakeReasons, this)),
+      context_{options,    scaler_address, routes_.routes(),
+               workloads_, endpoints_,     hpas_,
+               replicas_,  demand_,        awake_,
+               idle_,      clock,          [this] { return MayWrite(); }},
       writes_(clock, context_.may_write),
       records_(
           writes_, options.scaled_object_writes.On(client), options.watch_namespace,
@@ -168,6 +163,7 @@ void Controller::Refresh() {
 
 void Controller::RefreshAll() {
   if (jobs_) jobs_->Refresh();
+  idle_.Refresh();
   autoscaler_->Refresh();
   starts_.Refresh();
   if (prober_) prober_->Refresh();
@@ -210,6 +206,7 @@ void Controller::OnRoutesSettled() {
     const Workload& workload = *workloads_.Find(key);
     replicas_.Watch(workload.target);
     if (jobs_) jobs_->OnWorkload(workload);
+    idle_.Update(key);
     scaled_objects_.OnWorkload(workload);
     autoscaler_->OnWorkload(workload);
     starts_.OnWorkload(workload);
@@ -226,6 +223,7 @@ void Controller::OnEndpoints(const std::string& service) {
 }
 
 void Controller::OnHpa(const std::string& workload) {
+  idle_.Update(workload);
   if (const Workload* found = workloads_.Find(workload)) scaled_objects_.OnWorkload(*found);
   autoscaler_->OnRelatedObjects(workload);
   TouchWorkload(workload);

@@ -98,6 +98,7 @@ class Controller {
   ReplicaWatcher replicas_;
   DemandCache demand_;
   AwakeReasons awake_;
+  IdlePeriods idle_;
   Context context_;
   WriteGroup writes_;
   RecordKeeper records_;

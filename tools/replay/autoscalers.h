@@ -23,6 +23,8 @@ struct Tuning {
 
 /// The scaler's and the operator's own code, in mode builtin.
 std::unique_ptr<Autoscaler> MakeBuiltin(const Tuning& tuning);
+/// The same with `idleAfter: auto`.
+std::unique_ptr<Autoscaler> MakeLearning(const Tuning& tuning, const PodModel& model);
 /// A model of Knative's KPA with its defaults, except that `target` is what it aims at, not 70% of
 /// it, and that the last pod goes as soon as `idle` and the stable window allow.
 std::unique_ptr<Autoscaler> MakeKpa(const Tuning& tuning);

@@ -27,6 +27,7 @@ absl::StatusOr<std::unique_ptr<Autoscaler>> MakeAutoscaler(std::string_view name
                                                            const Tuning& tuning,
                                                            const PodModel& model,
                                                            const Requests& requests) {
+  if (name == "idleAfter: auto") return MakeLearning(tuning, model);
   if (name == "kedahttp") return MakeBuiltin(tuning);
   if (name == "KPA model") return MakeKpa(tuning);
   if (name == "HPA model") return MakeHpa(tuning);

@@ -21,6 +21,15 @@ double MeanWait(const Outcome& outcome) {
          static_cast<double>(outcome.waits.size());
 }
 
+TEST_CASE("with a learned period, hourly visits soon find a pod that has just woken") {
+  Requests requests;
+  for (int hour = 0; hour < 24; ++hour) requests.push_back({hour * 1h, 1s});
+  const PodModel model{.start = 30s};
+  const Outcome outcome = Simulate(requests, 24h, model, *MakeLearning({}, model));
+  CHECK(outcome.cold_starts <= 4);
+  CHECK(outcome.replica_seconds < 24 * 600);
+}
+
 TEST_CASE("each format gives arrivals and service times") {
   struct Row {
     std::string text;

@@ -522,6 +522,17 @@ CustomResourceDefinition/httpscaledobjects.http.keda.sh:
                     pattern: (a host such as shop.example, with no scheme, path or space){0}^(\*?|(\*\.)?[-.~\w]+|\[[:.\w]+\])(:[0-9]*)?$|^[:.0-9A-Fa-f]+$
                     type: string
                   type: array
+                idleAfter:
+                  description: 'In place of scaledownPeriod: a time such as 30m, or `auto` to learn it
+                    from the pauses between requests, and to wake ahead of regular visits. `auto` stays
+                    from 1m to 1h; `auto 5m-2h` sets other bounds, of up to 12h. A period that any route
+                    of the workload has written wins.'
+                  maxLength: 64
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a number and its unit, as in 30m, 2h or 1d, or auto, or auto 5m-2h
+                    rule: self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$') || self.matches('^
+                      *(?i:auto) *([0-9.][0-9. A-Za-z]+- *[0-9.][0-9. A-Za-z]+)?$')
                 ignoreSilentStreamsAfter:
                   description: A WebSocket or event stream that has carried nothing for this long, such
                     as 30m, stops keeping the app awake. By default an open one always does. Pings, pongs
@@ -1094,6 +1105,61 @@ CustomResourceDefinition/httpscaledobjects.http.keda.sh:
                     the condition Fallback, whose reason is FallbackExists or NoFallbackFound. Ready depends
                     on neither.'
                   type: object
+                idle:
+                  description: 'What `idleAfter: auto` has learned, as of the last write. Traffic causes
+                    no write.'
+                  properties:
+                    history:
+                      description: What the operator goes on from after a restart, oldest first. If any
+                        of it is damaged or lies in the future, the workload counts as new.
+                      properties:
+                        firstVisits:
+                          description: Up to 64 visits of the last 15 days that came after an hour of
+                            quiet.
+                          items:
+                            format: date-time
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        lastRequest:
+                          description: When the last request ended.
+                          format: date-time
+                          type: string
+                        loneSince:
+                          description: 'When the last visit began, if it was a lone one: no longer than
+                            the shortest period, and after ten times as much quiet.'
+                          format: date-time
+                          type: string
+                        pauses:
+                          description: The seconds of up to 32 pauses that were above the shortest period.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        pausesAfterLoneVisits:
+                          description: Likewise.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    nextWake:
+                      description: When it will wake ahead of a visit.
+                      format: date-time
+                      type: string
+                    nextWakeReason:
+                      description: Why that visit is expected.
+                      type: string
+                    reason:
+                      description: What it rests on.
+                      type: string
+                    seconds:
+                      description: The idle period.
+                      format: int32
+                      type: integer
+                  type: object
                 inUseAt:
                   description: While it is in use, its last request as of the last write. Traffic causes
                     no write, so it may have been used since.
@@ -1112,7 +1178,8 @@ CustomResourceDefinition/httpscaledobjects.http.keda.sh:
                           CPU or more) or `missing right`. A `service` is one that is not intercepted
                           as it should be, or is being given back. An `Ingress`, `HTTPRoute` or `GRPCRoute`
                           goes round the interceptor, and the `label` has a problem that the condition
-                          Ready names.'
+                          Ready names. With `idleAfter: auto` also an `expected visit`, and where KEDA
+                          scales, that `setting`.'
                         type: string
                       name:
                         description: Its name, or the minimum's value.
@@ -1600,6 +1667,18 @@ CustomResourceDefinition/interceptorroutes.http.keda.sh:
                       - failureThreshold
                       - replicas
                       type: object
+                    idleAfter:
+                      description: 'In place of scaledownPeriod: a time such as 30m, or `auto` to learn
+                        it from the pauses between requests, and to wake ahead of regular visits. `auto`
+                        stays from 1m to 1h; `auto 5m-2h` sets other bounds, of up to 12h. A period that
+                        any route of the workload has written wins.'
+                      maxLength: 64
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a number and its unit, as in 30m, 2h or 1d, or auto, or auto
+                          5m-2h
+                        rule: self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$') || self.matches('^
+                          *(?i:auto) *([0-9.][0-9. A-Za-z]+- *[0-9.][0-9. A-Za-z]+)?$')
                     initialCooldownPeriod:
                       description: Seconds for which a new route's workload is kept from sleeping. The
                         default is 0.
@@ -2588,6 +2667,61 @@ CustomResourceDefinition/interceptorroutes.http.keda.sh:
                     the condition Fallback, whose reason is FallbackExists or NoFallbackFound. Ready depends
                     on neither.'
                   type: object
+                idle:
+                  description: 'What `idleAfter: auto` has learned, as of the last write. Traffic causes
+                    no write.'
+                  properties:
+                    history:
+                      description: What the operator goes on from after a restart, oldest first. If any
+                        of it is damaged or lies in the future, the workload counts as new.
+                      properties:
+                        firstVisits:
+                          description: Up to 64 visits of the last 15 days that came after an hour of
+                            quiet.
+                          items:
+                            format: date-time
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        lastRequest:
+                          description: When the last request ended.
+                          format: date-time
+                          type: string
+                        loneSince:
+                          description: 'When the last visit began, if it was a lone one: no longer than
+                            the shortest period, and after ten times as much quiet.'
+                          format: date-time
+                          type: string
+                        pauses:
+                          description: The seconds of up to 32 pauses that were above the shortest period.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        pausesAfterLoneVisits:
+                          description: Likewise.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    nextWake:
+                      description: When it will wake ahead of a visit.
+                      format: date-time
+                      type: string
+                    nextWakeReason:
+                      description: Why that visit is expected.
+                      type: string
+                    reason:
+                      description: What it rests on.
+                      type: string
+                    seconds:
+                      description: The idle period.
+                      format: int32
+                      type: integer
+                  type: object
                 inUseAt:
                   description: While it is in use, its last request as of the last write. Traffic causes
                     no write, so it may have been used since.
@@ -2606,7 +2740,8 @@ CustomResourceDefinition/interceptorroutes.http.keda.sh:
                           CPU or more) or `missing right`. A `service` is one that is not intercepted
                           as it should be, or is being given back. An `Ingress`, `HTTPRoute` or `GRPCRoute`
                           goes round the interceptor, and the `label` has a problem that the condition
-                          Ready names.'
+                          Ready names. With `idleAfter: auto` also an `expected visit`, and where KEDA
+                          scales, that `setting`.'
                         type: string
                       name:
                         description: Its name, or the minimum's value.
@@ -2984,13 +3119,15 @@ CustomResourceDefinition/sleeppolicies.http.keda.sh:
                   - SkipInitialDelay
                   type: string
                 idleAfter:
-                  description: How long after the last call it sleeps, such as 30m, 2h or 1d. The default
-                    is 15m. The annotation http.keda.sh/idle-after on the labelled object overrides it.
+                  description: How long after the last call it sleeps, such as 30m, 2h or 1d, or `auto`
+                    as in a route. The default is 15m. The annotation http.keda.sh/idle-after on the labelled
+                    object overrides it.
                   maxLength: 64
                   type: string
                   x-kubernetes-validations:
-                  - message: must be a number and its unit, as in 30m, 2h or 1d
-                    rule: self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$')
+                  - message: must be a number and its unit, as in 30m, 2h or 1d, or auto, or auto 5m-2h
+                    rule: self.matches('^ *([0-9]*[.]?[0-9]+ *[smhdwSMHDW][A-Za-z]* *)+$') || self.matches('^
+                      *(?i:auto) *([0-9.][0-9. A-Za-z]+- *[0-9.][0-9. A-Za-z]+)?$')
                 ignoreSilentStreamsAfter:
                   description: A WebSocket or event stream that has carried nothing for this long, such
                     as 30m, stops keeping the app awake. By default an open one always does. Pings, pongs

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "kedahttp/api/sleep_policy.h"
 #include "kedahttp/api/syntax.h"
 #include "kedahttp/base/text.h"
 
@@ -195,6 +196,16 @@ Dependency ParseDependency(const Field& field) {
   return dependency;
 }
 
+void ReadIdleAfter(const Field& field, Autoscaling& scaling) {
+  const std::optional<std::string> text = field.OptionalText();
+  if (!text) return;
+  const absl::StatusOr<IdleAfter> idle = ParseIdleAfter(*text);
+  if (!idle.ok()) return field.Reject(Message(idle.status()));
+  if (scaling.scaledown_seconds) return field.Warn("changes nothing beside scaledownPeriod");
+  scaling.learned_idle = idle->learned;
+  if (!idle->learned) scaling.scaledown_seconds = static_cast<int32_t>(idle->period.count());
+}
+
 }  // namespace
 
 ServiceRef ParseServiceRef(const Field& field, std::string_view name_field, bool needs_port) {
@@ -294,6 +305,7 @@ Autoscaling ParseAutoscaling(const Field& field, ScaleTargetRef target) {
                       .max_replicas = field["replicas"]["max"].Int(0),
                       .scaledown_seconds = field["scaledownPeriod"].Int(0),
                       .initial_cooldown_seconds = field["initialCooldownPeriod"].Int(0)};
+  ReadIdleAfter(field["idleAfter"], scaling);
   if (scaling.Min() > scaling.Max()) {
     field["replicas"]["max"].Reject(
         fmt::format("is {}, but must not be below min, {}", scaling.Max(), scaling.Min()));

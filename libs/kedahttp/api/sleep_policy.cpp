@@ -5,6 +5,7 @@
 #include <charconv>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "kedahttp/api/field.h"
 #include "kedahttp/api/parse_parts.h"
@@ -70,6 +71,28 @@ absl::StatusOr<Duration> ParseIdleTime(std::string_view text) {
   return std::chrono::round<std::chrono::seconds>(FromSeconds(seconds));
 }
 
+absl::StatusOr<IdleAfter> ParseIdleAfter(std::string_view text) {
+  constexpr std::string_view kAuto = "auto";
+  const auto whole = [](Duration time) { return std::chrono::floor<std::chrono::seconds>(time); };
+  const std::string_view trimmed = Trim(text);
+  if (!EqualsIgnoreCase(trimmed.substr(0, kAuto.size()), kAuto)) {
+    KEDAHTTP_ASSIGN_OR_RETURN(const Duration period, ParseIdleTime(text));
+    return IdleAfter{.period = whole(period)};
+  }
+  if (trimmed.size() == kAuto.size()) return IdleAfter{.learned = IdleBounds()};
+  const std::vector<std::string_view> ends = Split(trimmed.substr(kAuto.size()), '-');
+  const absl::StatusOr<Duration> least = ParseIdleTime(ends.front());
+  const absl::StatusOr<Duration> most = ParseIdleTime(ends.back());
+  if (ends.size() != 2 || !least.ok() || !most.ok() || *least > *most ||
+      *most > IdleBounds::kLongest) {
+    return Invalid(
+        "{} must be auto alone, or with its shortest and longest period from 1s to 12h, as in "
+        "auto 5m-2h",
+        Quote(text));
+  }
+  return IdleAfter{.learned = IdleBounds{whole(*least), whole(*most)}};
+}
+
 std::optional<bool> ParseSleepSwitch(std::string_view value) {
   const auto is_among = [lower = ToLower(value)](std::string_view words) {
     return std::ranges::count(Split(words, ' '), lower) > 0;
@@ -86,7 +109,7 @@ absl::StatusOr<SleepPolicy> ParseSleepPolicy(const Json& object) {
                      .closes = spec["otherwise"].Chooses("Closed", "OnDemand"),
                      .suspends_cron_jobs = spec["cronJobs"].Chooses("Suspend", "Wake")};
   if (const std::optional<std::string> text = spec["idleAfter"].OptionalText()) {
-    const absl::StatusOr<Duration> idle = ParseIdleTime(*text);
+    const absl::StatusOr<IdleAfter> idle = ParseIdleAfter(*text);
     if (!idle.ok()) spec["idleAfter"].Reject(Message(idle.status()));
     policy.idle_after = idle.value_or(policy.idle_after);
   }

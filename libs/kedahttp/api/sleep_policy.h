@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "kedahttp/api/scaling_plan.h"
+#include "kedahttp/api/spec.h"
 #include "kedahttp/base/json.h"
 #include "kedahttp/base/status.h"
 #include "kedahttp/base/time.h"
@@ -13,13 +14,20 @@
 
 namespace kedahttp::api {
 
+/// The value of `idleAfter`, or of the annotation.
+struct IdleAfter {
+  std::chrono::seconds period = std::chrono::minutes(15);
+  /// In its place, for `auto`.
+  std::optional<IdleBounds> learned;
+};
+
 struct SleepPolicy {
   struct OfficeHours {
     CronTrigger written;
     schedule::Window window;
   };
 
-  Duration idle_after = std::chrono::minutes(15);
+  IdleAfter idle_after;
   std::optional<OfficeHours> awake;
   /// Outside `awake`, which is then set, nothing wakes it.
   bool closes = false;
@@ -33,6 +41,8 @@ absl::StatusOr<SleepPolicy> ParseSleepPolicy(const Json& object);
 
 /// As people write it: "30m", "30 min", "1h 30m", "2 days". In whole seconds, from one to a year.
 absl::StatusOr<Duration> ParseIdleTime(std::string_view text);
+/// That, "auto", or "auto" with its bounds: "auto 5m-2h".
+absl::StatusOr<IdleAfter> ParseIdleAfter(std::string_view text);
 
 /// What a value of the sleep label says, in any letter case. Nothing for a policy's name.
 std::optional<bool> ParseSleepSwitch(std::string_view value);

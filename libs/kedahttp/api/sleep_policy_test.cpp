@@ -51,4 +51,18 @@ TEST_CASE("a mistake in a SleepPolicy is named by its field") {
   CHECK(message.substr(0, row.second.size()) == row.second);
 }
 
+TEST_CASE("idleAfter is a time, or auto with or without its bounds") {
+  using namespace std::chrono_literals;
+  CHECK(ParseIdleAfter("90 min")->period == 90min);
+  CHECK_FALSE(ParseIdleAfter("90 min")->learned);
+  CHECK(ParseIdleAfter(" Auto ")->learned == IdleBounds{1min, 1h});
+  CHECK(ParseIdleAfter("auto 5m-2h")->learned == IdleBounds{5min, 2h});
+  CHECK(ParseIdleAfter("auto 1m30s - 12 hours")->learned == IdleBounds{90s, 12h});
+  for (const char* text : {"automatic", "auto 5m", "auto 2h-5m", "auto 1m-13h", "auto 0s-1m",
+                           "auto -", "auto 1m-2m-3m"}) {
+    CAPTURE(text);
+    CHECK(std::string(Message(ParseIdleAfter(text).status())).ends_with("as in auto 5m-2h"));
+  }
+}
+
 }  // namespace kedahttp::api

@@ -191,6 +191,20 @@ struct ScaleTargetRef {
   bool operator==(const ScaleTargetRef&) const = default;
 };
 
+/// Of an idle period that is learned. 0 < least <= most.
+struct IdleBounds {
+  static constexpr std::chrono::seconds kLongest = std::chrono::hours(12);
+
+  std::chrono::seconds least = std::chrono::minutes(1);
+  std::chrono::seconds most = std::chrono::hours(1);
+
+  [[nodiscard]] std::string Describe() const {
+    return "a learned period of " + FormatDuration(least) + " to " + FormatDuration(most);
+  }
+
+  bool operator==(const IdleBounds&) const = default;
+};
+
 /// The fields are as written, since a ScaledObject gets only those that are set; the methods apply
 /// the defaults. 0 <= Min() <= Max().
 struct Autoscaling {
@@ -201,10 +215,14 @@ struct Autoscaling {
   std::optional<int32_t> initial_cooldown_seconds;
   /// The workload only moves between 0 and its own size or its HPA, as a dependency does.
   bool keep_size = false;
+  /// For `idleAfter: auto`. Never set beside `scaledown_seconds`.
+  std::optional<IdleBounds> learned_idle;
 
   [[nodiscard]] int32_t Min() const { return min_replicas.value_or(0); }
   [[nodiscard]] int32_t Max() const { return max_replicas.value_or(100); }
+  /// Of one that is learned, the shortest. Only the operator knows the rest.
   [[nodiscard]] Duration ScaledownPeriod() const {
+    if (learned_idle) return learned_idle->least;
     return std::chrono::seconds(scaledown_seconds.value_or(300));
   }
   [[nodiscard]] Duration InitialCooldownPeriod() const {

@@ -1,1 +1,1 @@
-kedahttp_library(scaling PUBLIC kedahttp::api kedahttp::queue)
+kedahttp_library(scaling PUBLIC kedahttp::api kedahttp::queue kedahttp::status)

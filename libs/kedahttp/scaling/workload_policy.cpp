@@ -68,6 +68,11 @@ RouteTerms& RouteTerms::operator+=(const RouteTerms& other) {
                            &Scaling::scaledown_seconds, &Scaling::initial_cooldown_seconds}) {
     scaling_.*field = std::max(scaling_.*field, other.scaling_.*field);
   }
+  if (const auto& bounds = other.scaling_.learned_idle) {
+    const api::IdleBounds own = scaling_.learned_idle.value_or(*bounds);
+    scaling_.learned_idle = {std::max(own.least, bounds->least), std::max(own.most, bounds->most)};
+  }
+  if (scaling_.scaledown_seconds) scaling_.learned_idle.reset();
   if (scaling_.Max() < scaling_.Min()) scaling_.max_replicas = scaling_.min_replicas;
   for (const OverrideSwitch& item : kOverrideSwitches) {
     overrides_.*item.field |= other.overrides_.*item.field;
@@ -95,7 +100,8 @@ bool RouteTerms::KeepAtZero(bool has_replicas) const {
 
 ScaledownPeriods ScaledownPeriods::Of(const api::Autoscaling& scaling) {
   const Duration period = scaling.ScaledownPeriod();
-  return {period, scaling.scaledown_seconds ? std::optional(period) : std::nullopt};
+  const bool is_written = scaling.scaledown_seconds || scaling.learned_idle;
+  return {period, is_written ? std::optional(period) : std::nullopt};
 }
 
 ScaledownPeriods& ScaledownPeriods::operator+=(const ScaledownPeriods& other) {

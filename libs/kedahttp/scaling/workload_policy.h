@@ -24,7 +24,8 @@ class RouteTerms {
  public:
   static RouteTerms Of(const Members& members);
   /// Of each setting the largest that is written, so a default never beats a written value. The
-  /// maximum is raised to the minimum. An annotation on any route counts.
+  /// maximum is raised to the minimum. An annotation on any route counts. A written period beats a
+  /// learned one.
   RouteTerms& operator+=(const RouteTerms& other);
 
   /// Without its target.

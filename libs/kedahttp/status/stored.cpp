@@ -55,7 +55,8 @@ Stored Stored::Read(const Json& status, WallTime now) {
                 .in_use_at = ReadTime(status["inUseAt"], latest),
                 .asleep_since = ReadTime(status["asleepSince"], latest),
                 .last_wake = ReadWake(status["lastWake"], latest),
-                .saved = Savings::Read(status["saved"], latest)};
+                .saved = Savings::Read(status["saved"], latest),
+                .idle = Idle::Read(status["idle"], latest)};
   for (const Json& name : status["waitsFor"].Items()) {
     if (name.AsString()) stored.waits_for.push_back(ReadText(name));
   }
@@ -107,7 +108,8 @@ Json Stored::ToJson() const {
                       {"lastWake", last_wake ? WakeJson(*last_wake) : Json()},
                       {"waitsFor", std::move(services)},
                       {"keptAwakeBy", std::move(keepers)},
-                      {"saved", saved.ToJson()}};
+                      {"saved", saved.ToJson()},
+                      {"idle", idle ? idle->ToJson() : Json()}};
 }
 
 }  // namespace kedahttp::status

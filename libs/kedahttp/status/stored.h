@@ -16,6 +16,7 @@
 
 #include "kedahttp/base/json.h"
 #include "kedahttp/base/time.h"
+#include "kedahttp/status/idle.h"
 #include "kedahttp/status/savings.h"
 #include "kedahttp/status/state.h"
 
@@ -80,6 +81,8 @@ struct Stored {
   std::vector<std::string> waits_for;
   std::vector<Keeper> kept_awake_by;
   Savings saved;
+  /// Only with `idleAfter: auto`, and as of the last write.
+  std::optional<Idle> idle;
 
   /// Never fails: it leaves out what is damaged or lies in the future.
   static Stored Read(const Json& status, WallTime now);

@@ -166,11 +166,16 @@ struct ScalePlanner {
       if (!facts.demand_is_fresh) return plan.RecheckBy(now + kStaleDemandPause);
       if (decision.replicas == 0 && facts.may_sleep && !facts.may_sleep()) return;
     }
-    Change({decision.replicas,
-            ExplainDecision(decision, *terms.policy, current,
-                            facts.demand != nullptr ? *facts.demand : Demand(),
-                            facts.wake_cause.value_or("")),
-            decision.reason == ReplicaReason::kWake || decision.reason == ReplicaReason::kNeeded});
+    WriteScale write{
+        decision.replicas,
+        ExplainDecision(decision, *terms.policy, current,
+                        facts.demand != nullptr ? *facts.demand : Demand(),
+                        facts.wake_cause.value_or("")),
+        decision.reason == ReplicaReason::kWake || decision.reason == ReplicaReason::kNeeded};
+    if (decision.reason == ReplicaReason::kSleep && !terms.period_reason.empty()) {
+      write.why.cause += ", its learned idle period: " + terms.period_reason;
+    }
+    Change(std::move(write));
   }
 
   // At zero, only the records know its count.

@@ -46,6 +46,8 @@ struct ScaleTerms {
   api::ScaleTargetRef target;
   /// Nothing while no route in effect scales or needs it.
   std::optional<scaling::ReplicaPolicy> policy;
+  /// Why its idle period is what it is, if that is learned.
+  std::string period_reason;
   Sizing sizing = Sizing::kLoad;
   /// A count of 0 that its owner set is its own size too, as with `keepSize`.
   bool keeps_zero = false;

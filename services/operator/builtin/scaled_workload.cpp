@@ -169,6 +169,10 @@ ScaleTerms ScaledWorkload::TermsNow(const Workload* workload, const ScaleFacts& 
   if (sleep_order_.SkipsIdleTime(seen, now)) {
     terms.policy->scaledown_period = Duration::zero();
     terms.policy->no_sleep_before.reset();
+  } else if (const scaling::IdleAdvice* learned = context_.idle.Find(key_);
+             learned != nullptr && learned->period >= terms.policy->scaledown_period) {
+    terms.policy->scaledown_period = learned->period;
+    terms.period_reason = learned->reason;
   }
   return terms;
 }

@@ -24,7 +24,7 @@ Problem UnknownPolicy(const std::string& value) {
   // Reason UnknownPolicy (Event): The label's value is neither `true`, `false` nor a SleepPolicy's
   // name.
   return {"UnknownPolicy",
-          api::ParseIdleTime(value).ok()
+          api::ParseIdleAfter(value).ok()
               ? fmt::format("{} is no SleepPolicy: set the label to true, and the annotation {}={}",
                             Quote(value), api::kIdleAfterAnnotation, value)
               : fmt::format("there is no SleepPolicy {}: create it, or set the label to true",
@@ -58,10 +58,10 @@ Outcome ReadLabel(const NamespaceFacts& facts, const Metadata& labelled) {
     environment.policy = **policy;
   }
   if (!labelled.idle_after) return environment;
-  const absl::StatusOr<Duration> idle = api::ParseIdleTime(*labelled.idle_after);
+  const absl::StatusOr<api::IdleAfter> idle = api::ParseIdleAfter(*labelled.idle_after);
   if (!idle.ok()) {
-    // Reason InvalidDuration (Event): The annotation `idle-after` is no duration, so the app stays
-    // awake.
+    // Reason InvalidDuration (Event): The annotation `idle-after` is neither a duration nor `auto`,
+    // so the app stays awake.
     return Problem{
         "InvalidDuration",
         fmt::format("the annotation {}: {}", api::kIdleAfterAnnotation, Message(idle.status()))};

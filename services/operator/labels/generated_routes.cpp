@@ -88,10 +88,14 @@ Json SpecOf(const Environment& environment, const Member& member, const Member& 
   // A route must have one, although with keepSize it sets no count.
   spec.At("scalingMetric").At("concurrency").At("targetValue") = 100;
 
-  Json& scaling = spec.At("autoscaling") = Json::Object{
-      {"scaleTargetRef", TargetJson(*member.app)},
-      {"keepSize", true},
-      {"scaledownPeriod", std::chrono::floor<std::chrono::seconds>(policy.idle_after).count()}};
+  Json& scaling = spec.At("autoscaling") =
+      Json::Object{{"scaleTargetRef", TargetJson(*member.app)}, {"keepSize", true}};
+  if (const auto& bounds = policy.idle_after.learned) {
+    scaling.At("idleAfter") =
+        fmt::format("auto {}-{}", FormatDuration(bounds->least), FormatDuration(bounds->most));
+  } else {
+    scaling.At("scaledownPeriod") = policy.idle_after.period.count();
+  }
   if (&member != &lead) {
     if (member.app != lead.app) scaling.At("dependsOn").Append(DependencyOn(*lead.app));
     return spec;

@@ -83,10 +83,12 @@ Notice Announcement(const Environment& environment) {
   const std::string subject = environment.apps.size() == 1
                                   ? environment.apps.front()->Describe() + " sleeps"
                                   : fmt::format("{} workloads sleep", environment.apps.size());
+  const api::IdleAfter& idle = environment.policy.idle_after;
+  const std::string period = idle.learned ? idle.learned->Describe() : FormatDuration(idle.period);
   // Reason Sleeps (Event): The label is in effect. The message has the idle time and the entries.
   return {*environment.labelled, false, "Sleeps",
-          fmt::format("{} after {} without a call to Service {}", subject,
-                      FormatDuration(environment.policy.idle_after), Join(entries, ", "))};
+          fmt::format("{} after {} without a call to Service {}", subject, period,
+                      Join(entries, ", "))};
 }
 
 void AddEnvironment(const Environment& environment, const NamespaceFacts& facts, WallTime now,

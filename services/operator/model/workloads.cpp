@@ -124,6 +124,14 @@ bool KeepsSize(const Workload& workload) {
                                  : std::ranges::all_of(workload.claims, keeps_size);
 }
 
+std::optional<api::IdleBounds> LearnedIdleOf(const Workload& workload) {
+  const auto learns = [](const auto& member) {
+    return member.second->spec.autoscaling->learned_idle.has_value();
+  };
+  if (std::ranges::none_of(workload.members, learns)) return std::nullopt;
+  return scaling::RouteTerms::Of(MembersOf(workload)).scaling().learned_idle;
+}
+
 std::optional<WallTime> ClosedUntil(const Workload& workload, WallTime now) {
   std::optional<WallTime> earliest;
   for (const auto& speaker : SpeakersOf(workload)) {
@@ -148,6 +156,10 @@ std::set<std::string> ServicesOf(const Workload& workload) {
 api::Autoscaling JoinAutoscaling(const Workload& workload) {
   api::Autoscaling joined{.target = workload.target};
   if (!workload.members.empty()) joined = scaling::JoinAutoscaling(MembersOf(workload));
+  // The cooldown is the shortest period, and for the rest IdlePeriods holds the workload.
+  if (joined.learned_idle) {
+    joined.scaledown_seconds = WholeSeconds(std::exchange(joined.learned_idle, {})->least);
+  }
   if (workload.upstream.empty()) return joined;
 
   // Only its cooldown keeps it up under an idle dependent, so a dependent's default counts too.

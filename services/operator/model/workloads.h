@@ -84,6 +84,8 @@ bool HasForeignTriggers(const Workload& workload);
 bool HasUnknownMaximum(const Workload& workload);
 /// All its routes say `keepSize`, or it has none and one of its dependents does.
 bool KeepsSize(const Workload& workload);
+/// Nothing unless its routes say `idleAfter: auto`, and none has a period written.
+std::optional<api::IdleBounds> LearnedIdleOf(const Workload& workload);
 /// The time until which `asleep-until` holds on all the routes that speak for it.
 std::optional<WallTime> ClosedUntil(const Workload& workload, WallTime now);
 /// The routes that speak for it: its members, or else its dependents.

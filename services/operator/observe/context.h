@@ -12,6 +12,7 @@
 #include "operator/observe/awake_reasons.h"
 #include "operator/observe/demand_stream.h"
 #include "operator/observe/hpa_watcher.h"
+#include "operator/observe/idle_periods.h"
 #include "operator/observe/replica_watcher.h"
 
 namespace kedahttp::controller {
@@ -26,6 +27,7 @@ struct Context {
   ReplicaWatcher& replicas;
   const DemandCache& demand;
   AwakeReasons& awake;
+  const IdlePeriods& idle;
   Clock clock;
   /// Holds while we lead. It reads the clock, so ask it just before each write.
   std::function<bool()> may_write;

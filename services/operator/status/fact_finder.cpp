@@ -164,6 +164,10 @@ RouteFacts FactFinder::FactsFor(const api::Route& route, RouteTrail& trail) cons
   facts.wake = DescribeWake(demand, context.clock.now(), context.clock.wall());
   if (demand != nullptr && !facts.superseded) AddUse(*demand, context.clock, facts.sleep);
   if (workload == nullptr) return facts;
+  if (const scaling::IdleAdvice* advice = context.idle.Find(workload->key);
+      advice != nullptr && advice->wakes && (demand == nullptr || !demand->active)) {
+    facts.wake.cause = "a visit was expected: " + advice->visit->reason;
+  }
   if (facts.endpoints) {
     facts.sleep.waits_for =
         trail.awaited.Update(route, facts.endpoints->ready > 0, UnreadyServices(*this, *workload));

@@ -28,6 +28,9 @@ struct SleepFacts {
   /// Why no request can wake it, or empty.
   std::string pause;
   Duration scaledown_period{};
+  /// Both only with `idleAfter: auto`.
+  std::optional<api::IdleBounds> idle_bounds;
+  std::optional<status::Idle> idle;
   /// The Services that requests are held for.
   std::set<std::string> waits_for;
   /// These two count only while it is up, and asleep.

@@ -48,6 +48,10 @@ std::string ExplainState(const api::Route& route, const status::Stored& stored,
                : "this route scales nothing, so something else must start a pod";
   }
   if (stored.state == status::State::kAsleep) {
+    if (sleep.idle && sleep.idle->next_wake) {
+      return fmt::format("the next request wakes it, or it wakes at {} ahead of a visit, since {}",
+                         FormatTime(*sleep.idle->next_wake), sleep.idle->next_wake_reason);
+    }
     return sleep.pause.empty() ? "the next request wakes it"
                                : sleep.pause + ", so no request wakes it";
   }
@@ -59,8 +63,11 @@ std::string ExplainState(const api::Route& route, const status::Stored& stored,
     }
   }
   if (!keepers.empty()) return "it is kept awake by " + Join(keepers, ", ");
+  // The learned period itself changes with traffic, which must cause no write.
+  const std::string period =
+      sleep.idle_bounds ? sleep.idle_bounds->Describe() : FormatDuration(sleep.scaledown_period);
   return fmt::format(
-      "it may sleep after {} without a request{}", FormatDuration(sleep.scaledown_period),
+      "it may sleep after {} without a request{}", period,
       route.spec.plan.HasSources() ? ", but an active or failing trigger keeps it awake" : "");
 }
 
@@ -98,6 +105,8 @@ status::Stored NextState(const api::Route& route, const RouteFacts& facts, statu
 
   const bool is_up = seen.replicas > 0 || seen.ready > 0 || stored.state == status::State::kWaking;
   FollowUse(sleep, is_up || !seen.replicas, now, stored);
+  // The history must outlast a bad edit.
+  if (route.Usable()) stored.idle = sleep.idle;
   stored.waits_for.clear();
   stored.kept_awake_by.clear();
   if (is_up) {

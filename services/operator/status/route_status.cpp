@@ -97,6 +97,7 @@ std::optional<Write> ReconcileRoute(const api::Route& route, const RouteFacts& f
   // These go along with other writes, so that neither traffic nor each step of a wake costs one.
   Json due = fields;
   due.Erase("inUseAt");
+  if (fields["idle"].IsNull() == route.status.stored["idle"].IsNull()) due.Erase("idle");
   // But a route that stays awake says when its use begins and ends.
   const bool use_flips = fields["lastUsed"].IsNull() != route.status.stored["lastUsed"].IsNull();
   if (!use_flips || state.ready_replicas.value_or(0) == 0) due.Erase("lastUsed");

@@ -204,6 +204,10 @@ std::vector<std::string> Explain(const App& app, const WakingRequests& requests,
   } else {
     lines.emplace_back("No call to it has been seen.");
   }
+  if (const std::optional<status::Idle>& idle = app.parts.front().stored.idle) {
+    lines.push_back(fmt::format("As of its last change of state, its idle period is {}: {}.",
+                                FormatDuration(idle->period), idle->reason));
+  }
   ExplainWake(app, requests, now, lines);
   return lines;
 }

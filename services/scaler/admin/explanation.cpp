@@ -10,6 +10,7 @@
 
 #include "kedahttp/base/text.h"
 #include "kedahttp/scaling/workload_policy.h"
+#include "kedahttp/status/idle.h"
 #include "kedahttp/status/stored.h"
 #include "scaler/admin/route_report.h"
 
@@ -138,6 +139,13 @@ class Explainer {
     if (is_linked) {
       policy_.scaledown_period = at_.board.dependencies().ScaledownPeriodOf(id);
       builtin_policy_.scaledown_period = at_.board.dependencies().BuiltinPeriodOf(id);
+    }
+    // The operator learns it, and stores it at each wake and sleep.
+    if (const auto idle = status::Idle::Read(route_.status.stored["idle"], at_.wall_now)) {
+      for (scaling::ReplicaPolicy* policy : {&policy_, &builtin_policy_}) {
+        policy->scaledown_period = std::max<Duration>(policy->scaledown_period, idle->period);
+      }
+      is_learned_ = true;
     }
     if (const auto problem = scaling::OverrideProblem(route_)) problems_.push_back(*problem);
 
@@ -285,8 +293,9 @@ class Explainer {
     out_.At("sleep").At("keda") =
         Json::Object{{"earliest", Moment(earliest)}, {"latest", Moment(latest)}};
     const std::string idle =
-        fmt::format("has been idle for {}, and its scaledownPeriod is {}.",
-                    SayDuration(at_.now - idle_since), SayDuration(policy_.scaledown_period));
+        fmt::format("has been idle for {}, and its {} {}.", SayDuration(at_.now - idle_since),
+                    is_learned_ ? "learned period was last stored as" : "scaledownPeriod is",
+                    SayDuration(policy_.scaledown_period));
     if (std::max(builtin, latest) <= at_.now) {
       return idle + " It should be asleep by now. If it is not, see the route's Ready condition.";
     }
@@ -312,6 +321,7 @@ class Explainer {
   Clauses annotations_;
   std::optional<MonoTime> keda_active_until_;
   bool has_foreign_triggers_ = false;
+  bool is_learned_ = false;
 };
 
 }  // namespace

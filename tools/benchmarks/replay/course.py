@@ -8,9 +8,10 @@ from pathlib import Path
 
 from benchmarks.replay import simulator
 from benchmarks.replay.curves import Comparison, Curve, wait_of
+from benchmarks.replay.idle import compare_idle_periods
 from benchmarks.replay.simulator import FIXED, FORESIGHT, HPA, KPA, OURS
 from benchmarks.replay.simulator import Figures, Outcome, Run, Setup
-from benchmarks.report import Result, Spread, Target
+from benchmarks.report import BenchError, Result, Spread, Target
 
 SWEPT = [OURS, KPA, HPA]
 # Of a pod's slots. Closest together where a steady load begins to queue.
@@ -65,6 +66,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--most-cost", positive, str(MOST_COST), "the target: our cost to the better peer's"),
     ]:
         group.add_argument(name, type=kind, default=default, help=f"{words} (default: {default})")
+    group.add_argument(
+        "--idle-periods",
+        action="store_true",
+        help="in place of the sweep, compare `idleAfter: auto` with fixed periods",
+    )
     group.add_argument("--end", type=positive, help="the minute to end at (default: the last)")
     group.add_argument(
         "--target", type=positive, help="the targetValue of the first table (default: 3/4 of slots)"
@@ -148,6 +154,8 @@ def compare(outcomes: list[Outcome], what: str, most_cost: float) -> Result:
 
 
 def run(options: argparse.Namespace) -> list[Result]:
+    if options.idle_periods and options.chart:
+        raise BenchError("--chart draws the sweep, which --idle-periods leaves out")
     trace = simulator.ask(setup_of(options))
     results = []
     for start in options.starts:
@@ -155,6 +163,9 @@ def run(options: argparse.Namespace) -> list[Result]:
             f"{options.trace.name}, {trace['requests']:,} requests in {trace['seconds'] / 60:.0f} "
             f"minutes; {start:g} s start"
         )
+        if options.idle_periods:
+            results.append(compare_idle_periods(setup_of(options), start, target_of(options), what))
+            continue
         results.append(try_settings(options, start, what, trace["apps"]))
         results.append(compare(sweep(options, start), what, options.most_cost))
     return results

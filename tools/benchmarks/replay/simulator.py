@@ -11,6 +11,8 @@ from benchmarks.report import BenchError
 from localcluster import layout
 
 OURS, KPA, HPA, FIXED, FORESIGHT = "kedahttp", "KPA model", "HPA model", "fixed size", "foresight"
+# Ours with `idleAfter: auto`.
+LEARNED = "idleAfter: auto"
 
 # replica_seconds, mean_wait, p99_wait, cold_starts and most_replicas.
 Figures = dict[str, float]
