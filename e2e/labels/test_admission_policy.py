@@ -125,6 +125,12 @@ def test_it_only_lifts_its_gate_and_suspends_cron_jobs(operator, ns):
 
     assert operator.patches(pod, spec=lifted, metadata={"labels": {"http.keda.sh/gated": None}})
     assert not operator.patches(pod, spec={"schedulingGates": None})
+    cost = "controller.kubernetes.io/pod-deletion-cost"
+    assert operator.patches(pod, spec=lifted, metadata={"annotations": {cost: "-7411"}})
+    assert not operator.patches(pod, spec=lifted, metadata={"annotations": {cost: "1"}})
+    pod.patch({"metadata": {"annotations": {cost: "1"}}})
+    for value in ("-7411", None):
+        assert not operator.patches(pod, spec=lifted, metadata={"annotations": {cost: value}})
     assert not operator.patches(pod, spec=lifted, metadata={"labels": {"app": "web"}})
     assert not operator.patches(
         pod, spec={**lifted, "containers": [{"name": "main", "image": "x"}]}

@@ -7,6 +7,7 @@
 #include "interceptor/admin/views.h"
 #include "interceptor/model/no_wake.h"
 #include "interceptor/resources.h"
+#include "kedahttp/api/drain.h"
 #include "kedahttp/base/log.h"
 
 namespace kedahttp::interceptor {
@@ -45,6 +46,7 @@ Interceptor::Interceptor(const kube::Client& client, const Options& options, otl
                [this](proxy::Update update) { OnUpdate(std::move(update)); }),
       counts_(catalog_, options.internal_token_file),
       status_(loop_, catalog_, no_wake_, peers_, options.admin_port, options.internal_token_file),
+      pod_drains_(loop_, catalog_, workers_, options.internal_token_file),
       signals_(loop_, [this] { BeginShutdown(); }),
       admin_(loop_),
       metrics_(loop_) {
@@ -119,6 +121,10 @@ absl::Status Interceptor::Listen() {
   admin_.Handle(std::string(StatusFeed::kTrafficPath),
                 [this](const Request& request, const net::Responder& responder) {
                   responder.Send(status_.ServeTraffic(request));
+                });
+  admin_.Handle(std::string(api::DrainOrder::kPath),
+                [this](const Request& request, const net::Responder& responder) {
+                  pod_drains_.Serve(request, responder);
                 });
   admin_.Get("/routing_table",
              [this](const Request& request) { return ShowRoutingTable(catalog_, request); });

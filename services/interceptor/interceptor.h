@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "interceptor/admin/counts_feed.h"
+#include "interceptor/admin/drain_handler.h"
 #include "interceptor/admin/status_feed.h"
 #include "interceptor/control/catalog.h"
 #include "interceptor/control/no_wake_file.h"
@@ -52,6 +53,7 @@ class Interceptor {
   std::optional<PeerGroup> peers_;
   CountsFeed counts_;
   StatusFeed status_;
+  DrainHandler pod_drains_;
   net::Timer shutdown_step_{loop_};
   net::Timer drain_poll_{loop_};
   net::StopSignals signals_;

@@ -1,6 +1,6 @@
 kedahttp_library(operator
   FOLDERS . model observe writes starts probes hosts records jobs intercept intercept/policies
-          labels builtin keda status serving savings release
+          labels drain builtin keda status serving savings release
   PUBLIC kedahttp::kube kedahttp::routing kedahttp::scaling kedahttp::status kedahttp::watch
   PRIVATE OpenSSL::Crypto)
 if(KEDAHTTP_PLUGIN_ONLY)

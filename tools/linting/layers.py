@@ -25,7 +25,7 @@ LAYERS = {
         ["."],
         ["release", "stream"],
         ["status", "builtin", "keda", "serving", "intercept", "labels"],
-        ["starts", "probes", "hosts", "records", "jobs", "savings"],
+        ["starts", "probes", "hosts", "records", "jobs", "savings", "drain"],
         ["writes"],
         ["observe"],
         ["model"],

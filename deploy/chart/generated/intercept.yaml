@@ -400,7 +400,9 @@ ValidatingAdmissionPolicy/keda-add-ons-http-operator:
     - expression: |-
         variables.versions.all(o, o.metadata.?annotations.orValue({}).all(k,
 
-          variables.resource == 'pods' && k == 'http.keda.sh/nudged-at' ||
+          variables.resource == 'pods' && (k == 'http.keda.sh/nudged-at' ||
+            k == 'controller.kubernetes.io/pod-deletion-cost' && variables.versions.all(v,
+              v.metadata.?annotations[?k].orValue('-7411') == '-7411')) ||
           variables.versions[0].metadata.?annotations[?k] ==
           variables.versions[1].metadata.?annotations[?k]))
       name: keepsAnnotations

@@ -85,6 +85,8 @@ ValidatingAdmissionPolicy/keda-add-ons-http-nudge:
         variables.versions.all(o, o.metadata.?annotations.orValue({}).all(k,
 
           k == 'http.keda.sh/nudged-at' ||
+          k == 'controller.kubernetes.io/pod-deletion-cost' && variables.versions.all(v,
+            v.metadata.?annotations[?k].orValue('-7411') == '-7411') ||
           variables.versions[0].metadata.?annotations[?k] ==
           variables.versions[1].metadata.?annotations[?k]))
       name: keepsAnnotations

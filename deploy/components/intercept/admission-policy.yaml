@@ -59,11 +59,13 @@ spec:
       expression: >-
         {'pods': 'http.keda.sh/gated', 'cronjobs': 'http.keda.sh/suspended'}
         [?variables.resource].orValue('')
-    # The component `nudge` writes this annotation, and the slices of probed.http.keda.sh.
+    # The component `nudge` writes these annotations, and the slices of probed.http.keda.sh.
     - name: keepsAnnotations
       expression: >-
         variables.versions.all(o, o.metadata.?annotations.orValue({}).all(k,
-          variables.resource == 'pods' && k == 'http.keda.sh/nudged-at' ||
+          variables.resource == 'pods' && (k == 'http.keda.sh/nudged-at' ||
+            k == 'controller.kubernetes.io/pod-deletion-cost' && variables.versions.all(v,
+              v.metadata.?annotations[?k].orValue('-7411') == '-7411')) ||
           variables.versions[0].metadata.?annotations[?k] ==
           variables.versions[1].metadata.?annotations[?k]))
     - name: keepsMetadata

@@ -1,4 +1,4 @@
-# RBAC can only give the operator every pod and EndpointSlice. This holds it to its annotation on a
+# RBAC can only give the operator every pod and EndpointSlice. This holds it to its annotations on a
 # pod, and to slices of its own that lead nowhere. It applies to nobody else.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -39,6 +39,8 @@ spec:
       expression: >-
         variables.versions.all(o, o.metadata.?annotations.orValue({}).all(k,
           k == 'http.keda.sh/nudged-at' ||
+          k == 'controller.kubernetes.io/pod-deletion-cost' && variables.versions.all(v,
+            v.metadata.?annotations[?k].orValue('-7411') == '-7411') ||
           variables.versions[0].metadata.?annotations[?k] ==
           variables.versions[1].metadata.?annotations[?k]))
   validations:

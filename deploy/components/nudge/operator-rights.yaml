@@ -1,5 +1,6 @@
 # admission-policy.yaml narrows what these let the operator write.
-# To read a starting pod's probes, and have the kubelet run them.
+# To read a starting pod's probes, and have the kubelet run them. And to mark the pods that a
+# scale-in should remove.
 - op: add
   path: /rules/-
   value:

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kedahttp/api/drain.h"
 #include "kedahttp/api/interception.h"
 #include "kedahttp/api/no_wake_file.h"
 #include "kedahttp/api/route.h"
@@ -20,6 +21,7 @@
 #include "kedahttp/otlp/options.h"
 #include "kedahttp/routing/claims.h"
 #include "kedahttp/routing/table.h"
+#include "kedahttp/scaling/idle_learner.h"
 #include "kedahttp/schedule/window.h"
 #include "kedahttp/testing/fuzz.h"
 #include "kedahttp/testing/temporary_folder.h"
@@ -238,9 +240,30 @@ void FuzzRoute(std::string_view text) {
   RequireRoutable(route);
 }
 
+void FuzzDrain(std::string_view text) {
+  const auto order = api::DrainOrder::Parse(text);
+  if (Accepted(order.status())) REQUIRE(api::DrainOrder::Parse(order->Dump()).ok());
+  const auto answer = api::DrainAnswer::Parse(text);
+  if (Accepted(answer.status())) REQUIRE(api::DrainAnswer::Parse(answer->Dump()).ok());
+}
+
+void FuzzIdleHistory(std::string_view text) {
+  const WallTime now(std::chrono::hours(500'000));
+  const auto history = status::IdleHistory::Read(Json::Parse(text).value_or(Json()), now);
+  const api::IdleBounds bounds;
+  const scaling::IdleAdvice advice = scaling::IdleLearner(bounds, history).Advise({}, now);
+  REQUIRE(advice.period >= bounds.least);
+  REQUIRE(advice.period <= bounds.most);
+  REQUIRE(advice.recheck_at.value_or(WallTime::max()) > now);
+}
+
 void FuzzSleepPolicy(std::string_view text) {
   const auto idle = api::ParseIdleTime(text);
   if (Accepted(idle.status())) REQUIRE(*idle >= std::chrono::seconds(1));
+  const auto after = api::ParseIdleAfter(text);
+  if (Accepted(after.status()) && after->learned) {
+    REQUIRE(after->learned->least <= after->learned->most);
+  }
   const auto spec = Json::Parse(text);
   if (!spec.ok()) return;
   const auto policy = api::ParseSleepPolicy(Json::Object{{"spec", *spec}});
@@ -291,5 +314,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                  {'i', kube::FuzzRoute<RouteKind::kInterceptorRoute>},
                                  {'h', kube::FuzzRoute<RouteKind::kHttpScaledObject>},
                                  {'y', kube::FuzzSleepPolicy},
+                                 {'r', kube::FuzzDrain},
+                                 {'l', kube::FuzzIdleHistory},
                                  {'e', kube::FuzzEndpoints}});
 }

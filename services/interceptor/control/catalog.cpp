@@ -129,6 +129,12 @@ void Catalog::OnEndpointsChange(const std::string& key) {
   own_pods_->OnEndpoints(key);
 }
 
+void Catalog::SetLeaving(api::DrainOrder order) {
+  const std::vector<std::string> changed = leaving_.Replace(std::move(order));
+  for (const std::string& service : changed) OnEndpointsChange(service);
+  if (!changed.empty()) Settle();
+}
+
 void Catalog::OnServiceChange(const std::string& key, const api::ServicePtr& service) {
   reach_.Forget(key);
   if (external_names_) external_names_->Forget(key, service ? service->external_name : "");
@@ -271,7 +277,8 @@ void Catalog::ApplyTime(Entry& entry, proxy::RouteConfig& config, MonoTime now) 
 proxy::Lookup Catalog::MakeLookup() {
   return {
       .service = [this](const std::string& name) { return services_.Find(name); },
-      .endpoints = [this](const std::string& name) { return endpoints_.Find(name); },
+      .endpoints =
+          [this](const std::string& name) { return leaving_.Apply(name, endpoints_.Find(name)); },
       .config_map = [this](const std::string& name) { return config_maps_.Find(name); },
       .external_addresses = [this](const api::Service& service) { return FindExternal(service); }};
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "interceptor/control/external_names.h"
+#include "interceptor/control/leaving_pods.h"
 #include "interceptor/control/own_pods.h"
 #include "interceptor/control/port_catalog.h"
 #include "interceptor/control/reach_watcher.h"
@@ -89,6 +90,12 @@ class Catalog {
   [[nodiscard]] std::vector<PortCatalog::Listener> TakeListenerChanges() {
     return ports_ ? ports_->TakeListenerChanges() : std::vector<PortCatalog::Listener>();
   }
+  /// As the API server has them, by the Service's "ns/name".
+  [[nodiscard]] api::EndpointsPtr EndpointsOf(std::string_view service) const {
+    return endpoints_.Find(service);
+  }
+  /// The update comes within the call.
+  void SetLeaving(api::DrainOrder order);
   /// Some Service's calls are still led to this interceptor.
   [[nodiscard]] bool IsListed() const;
   /// Set while the API server cannot be followed.
@@ -138,6 +145,7 @@ class Catalog {
   Index by_workload_;
   api::DependencyGraph graph_;
   WorkloadOrders orders_;
+  LeavingPods leaving_;
   ReachWatcher reach_;
   /// Those that have lost their last route since the last update.
   std::vector<std::string> released_services_;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "interceptor/codec/failure.h"
@@ -35,6 +36,9 @@ struct Target {
   /// Equal for all routes and ports that lead to one pod.
   std::string identity;
 };
+
+/// By Target::pod_id, the requests and connections that a pod has.
+using PodLoads = std::unordered_map<uint64_t, size_t>;
 
 enum class Availability : uint8_t {
   kAvailable,

@@ -253,6 +253,13 @@ void ConnectionPools::CloseOldestIdle() {
   if (oldest != nullptr) oldest->Drain();
 }
 
+void ConnectionPools::AddLoads(PodLoads& loads) const {
+  for (const ConnectionPool& pool : all_) {
+    if (pool.load == 0) continue;
+    if (const auto pod = loads.find(pool.pod_id()); pod != loads.end()) pod->second += pool.load;
+  }
+}
+
 void ConnectionPools::AbortAll() {
   for (ConnectionPool& pool : all_) pool.AbortAll();
 }

@@ -155,6 +155,8 @@ class ConnectionPools {
   /// `key` tells apart all that `destination` does.
   PoolPtr Find(const std::string& key, Destination destination, uint64_t pod_id,
                const ReuseBan& ban = nullptr);
+  /// Adds only to the pods that `loads` has.
+  void AddLoads(PodLoads& loads) const;
   /// Ends every connection, at the end of a worker.
   void AbortAll();
 

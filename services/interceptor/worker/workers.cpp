@@ -102,6 +102,21 @@ void Workers::CollectTallies(std::function<void(Tallies)> on_done) {
   });
 }
 
+void Workers::CountLoads(PodLoads loads, std::function<void(const PodLoads&)> on_done) {
+  struct Count {
+    PodLoads loads;
+    std::function<void(const PodLoads&)> on_done;
+    size_t missing;
+    std::mutex mutex;
+  };
+  const std::shared_ptr<Count> count(new Count{std::move(loads), std::move(on_done), size()});
+  PostToAll([count](Worker& worker) {
+    const std::lock_guard lock(count->mutex);
+    worker.state().pools.AddLoads(count->loads);
+    if (--count->missing == 0) count->on_done(count->loads);
+  });
+}
+
 void Workers::AskClientsToLeave() {
   PostToAll([](Worker& worker) { worker.state().context.shutting_down = true; });
 }

@@ -48,6 +48,8 @@ class Workers {
 
   /// `on_done` runs on a worker's thread, with every worker's tallies.
   void CollectTallies(std::function<void(Tallies)> on_done);
+  /// Likewise, with what the pods in `loads` have from all workers.
+  void CountLoads(PodLoads loads, std::function<void(const PodLoads&)> on_done);
 
   /// The steps of a shutdown, in order. See Worker for the last two.
   void AskClientsToLeave();

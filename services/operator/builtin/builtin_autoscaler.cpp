@@ -24,7 +24,9 @@ BuiltinAutoscaler::BuiltinAutoscaler(
              .on_report = std::move(on_report),
              .activity_of = [this](const std::string& key) { return ActivityOf(key); },
              .on_dependent = [this](const std::string& key) { StepSoon(key); },
-             .on_finished = [this](const std::string& key) { workloads_.erase(key); }},
+             .on_finished = [this](const std::string& key) { workloads_.erase(key); },
+             .drainer = Drainer(context, writes, client,
+                                [this](const std::string& key) { StepSoon(key); })},
       step_due_(client.loop()) {}
 
 void BuiltinAutoscaler::OnWorkload(const Workload& workload) {

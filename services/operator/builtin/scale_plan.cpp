@@ -175,6 +175,13 @@ struct ScalePlanner {
     if (decision.reason == ReplicaReason::kSleep && !terms.period_reason.empty()) {
       write.why.cause += ", its learned idle period: " + terms.period_reason;
     }
+    if (decision.replicas > 0 && decision.replicas < current && facts.allow_scale_in &&
+        decision.reason != ReplicaReason::kPaused) {
+      const ScaleInStep step = facts.allow_scale_in(current, decision.replicas);
+      if (step.replicas == current) return;
+      write.replicas = step.replicas;
+      if (!step.note.empty()) write.why.cause += "; " + step.note;
+    }
     Change(std::move(write));
   }
 

@@ -1,5 +1,5 @@
 // What to do about one workload's replicas, as ordered steps. It has no client and no clock.
-// scaling::ReplicaDecider chooses the count: a step may be put off here, but never gets another.
+// scaling::ReplicaDecider chooses the count: here it may be put off, or reached in parts.
 #pragma once
 
 #include <algorithm>
@@ -88,6 +88,8 @@ struct ScaleFacts {
   bool has_own_reason = false;
   /// Asked last before a scale to zero. Optional.
   std::function<bool()> may_sleep;
+  /// Likewise before any other fall, unless a pause orders it.
+  std::function<ScaleInStep(int32_t current, int32_t wanted)> allow_scale_in;
 };
 
 /// What one plan leaves to the next, and what the answers of /scale add.

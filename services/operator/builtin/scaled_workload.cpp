@@ -115,6 +115,9 @@ ScaleFacts ScaledWorkload::GatherFacts(MonoTime now) const {
       facts.wake_cause = fmt::format("the {} {} needs it", reason.kind, reason.name);
   }
   facts.may_sleep = [this] { return context_.awake.MaySleep(key_); };
+  facts.allow_scale_in = [this](int32_t current, int32_t wanted) {
+    return tools_.drainer.Allow(key_, current, wanted);
+  };
   AddReasonsToBeAwake(facts);
   return facts;
 }
@@ -207,6 +210,9 @@ void ScaledWorkload::Step() {
   if (plan.finished || plan.settled || !state_.replicas) {
     context_.awake.EndWait(key_, plan.settled && state_.replicas == 0);
   }
+  if (plan.finished || plan.settled || !state_.replicas || !terms_.policy) {
+    tools_.drainer.CallOff(key_);
+  }
   if (plan.finished) return tools_.on_finished(key_);
   if (plan.settled) backoff_.Reset();
   timer_.Cancel();
@@ -237,6 +243,7 @@ void ScaledWorkload::Patch(const WriteScale& write) {
 void ScaledWorkload::OnPatched(const WriteScale& write, int32_t before, const Json& scale) {
   const int32_t replicas = ReplicaCount(scale["spec"]["replicas"]);
   NoteReplicas(replicas);
+  tools_.drainer.OnScaled(key_, replicas);
   const std::string message = fmt::format("Scaled {} from {} to {}: {}", terms_.Describe(), before,
                                           replicas, write.why.cause);
   Log(LogLevel::kInfo, message, {{"namespace", ns_}});

@@ -15,6 +15,7 @@
 #include "kedahttp/kube/rate_limiter.h"
 #include "operator/builtin/scale_plan.h"
 #include "operator/builtin/sleep_order.h"
+#include "operator/drain/drainer.h"
 #include "operator/observe/context.h"
 #include "operator/records/record_keeper.h"
 
@@ -39,6 +40,7 @@ struct ScalingTools {
   std::function<void(const std::string& workload)> on_dependent;
   /// The workload has no route, no dependent and nothing left to do. This destroys it.
   std::function<void(std::string workload)> on_finished;
+  Drainer drainer;
   LogThrottle warnings;
 };
 

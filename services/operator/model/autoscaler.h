@@ -27,6 +27,15 @@ struct ScalingReport {
   bool operator==(const ScalingReport&) const = default;
 };
 
+/// How far a scale-in may go for now.
+struct ScaleInStep {
+  int32_t replicas = 0;
+  /// For the Event. May be empty.
+  std::string note;
+
+  bool operator==(const ScaleInStep&) const = default;
+};
+
 /// Whether someone else scales a workload.
 struct OtherScaler {
   /// OK if nobody does. Pending while one is on its way out.

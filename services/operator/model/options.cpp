@@ -160,6 +160,9 @@ void Options::Declare(Settings& settings) {
   settings.AddDuration("KEDA_HTTP_OPERATOR_DNS_CACHE_TIME", dns_cache_time,
                        "How long the cluster's DNS remembers that a headless Service had no pods. "
                        "After a wake, Jobs wait that much longer.");
+  settings.AddDuration("KEDA_HTTP_OPERATOR_SCALE_IN_TIMEOUT", drain_timeout,
+                       "With KEDA_HTTP_NUDGE, how long a Deployment's scale-in waits for its least "
+                       "busy pods to finish their requests. 0s leaves the choice to Kubernetes.");
   net::DeclareInternalTokenFile(settings, internal_token_file);
   kube::DeclareKubeconfig(settings, kubeconfig);
   kube::DeclareListLimit(settings, lists);
@@ -170,7 +173,8 @@ void Options::Declare(Settings& settings) {
   scale_calls.Declare(settings, "KEDA_HTTP_OPERATOR_SCALE",
                       "other writes of /scale, and as many reads,");
   nudges.Declare(settings, "KEDA_HTTP_OPERATOR_NUDGE",
-                 "nudges of starting pods, and as many reads of them and marks for them,");
+                 "nudges of starting pods, and as many reads of them, marks for them and calls for "
+                 "scale-ins,");
   events.Declare(settings, "KEDA_HTTP_OPERATOR_EVENT", "writes of Events");
   metrics.reviews.Declare(settings, "KEDA_HTTP_OPERATOR_METRICS_AUTH",
                           "reviews of tokens for /metrics");

@@ -76,6 +76,7 @@ struct Options {
   std::string webhook_certificate_folder;
   uint16_t webhook_port = 9443;
   uint16_t job_webhook_port = 9444;
+  Duration drain_timeout = std::chrono::minutes(5);
   Duration dns_cache_time = std::chrono::seconds(5);
   std::string internal_token_file;
   std::string kubeconfig;

@@ -1,0 +1,78 @@
+// Holds back the scale-in of a Deployment until the pods that it will remove are marked and idle.
+// It makes no call between scale-ins, and whatever fails lets the scale-in go ahead.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "kedahttp/base/log.h"
+#include "kedahttp/kube/client.h"
+#include "operator/drain/drain_plan.h"
+#include "operator/drain/interceptor_rounds.h"
+#include "operator/drain/pod_costs.h"
+#include "operator/model/autoscaler.h"
+#include "operator/observe/context.h"
+#include "operator/writes/write_queue.h"
+
+namespace kedahttp::controller {
+
+class Drainer {
+ public:
+  /// `on_change` gets a workload for which Allow() has another answer.
+  Drainer(const Context& context, WriteGroup& writes, const kube::Client& client,
+          std::function<void(const std::string& workload)> on_change);
+
+  /// How far it may go now, towards a `wanted` above zero. Begins a drain if need be.
+  ScaleInStep Allow(const std::string& workload, int32_t current, int32_t wanted);
+  /// Our write of /scale has landed.
+  void OnScaled(const std::string& workload, int32_t replicas);
+  /// No scale-in is wanted, or no longer.
+  void CallOff(const std::string& workload);
+
+ private:
+  struct Drain {
+    Drain(Drainer& owner, const Workload& workload);
+
+    /// Those whose routes go straight to the pods.
+    std::set<std::string> services;
+    /// Their ready pods, as of the last round.
+    std::set<std::string> ready;
+    PodCosts costs;
+    int32_t current = 0;
+    /// Nothing once it is called off. Then only the marks are left to take back.
+    std::optional<int32_t> wanted;
+    MonoTime began;
+    MonoTime counted_at;
+    DrainPlan plan;
+    std::optional<ScaleInStep> allowed;
+    /// Set from our write until the pods that it removes have left the Services.
+    std::optional<MonoTime> scaled_at;
+  };
+
+  void AskInterceptors();
+  void OnRound(const InterceptorRounds::Requests& requests);
+  /// False once it has nothing left to do.
+  bool Advance(Drain& drain, const InterceptorRounds::Requests& requests);
+  void Plan(Drain& drain, const std::set<std::string>& ready,
+            const std::map<std::string, int64_t>& requests) const;
+  bool AwaitsRemoval(Drain& drain, const std::set<std::string>& ready) const;
+  [[nodiscard]] std::set<std::string> ReadyPods(const Drain& drain) const;
+  void GiveUp(Drain& drain, const absl::Status& cause);
+
+  const Context& context_;
+  const kube::Client client_;
+  WriteGroup::Tally& tally_;
+  std::function<void(const std::string& workload)> on_change_;
+  std::map<std::string, Drain> drains_;
+  /// Made for the first drain.
+  std::optional<InterceptorRounds> interceptors_;
+  bool runs_rounds_ = false;
+  net::Timer next_round_;
+  LogThrottle warnings_;
+};
+
+}  // namespace kedahttp::controller
