@@ -33,6 +33,44 @@ def test_a_workload_wakes_scales_out_and_sleeps(kedahttp, ns):
     wait_ready(route)
 
 
+@pytest.mark.slow
+def test_requests_that_wait_for_a_start_are_not_taken_for_load(kedahttp, ns):
+    app = ns.app(replicas=0, env={"READY_DELAY": 3600})
+    route = ns.http_scaled_object(app, targetPendingRequests=10, replicas={"max": 4})
+    wait_ready(route)
+    kedahttp.interceptor.wait_for_route(route)
+
+    # The queue of five requests a second during a start of 20 s, in half the time.
+    held = []
+    for _ in range(100):
+        held.append(background(kedahttp.interceptor.get, route.host, timeout=120))
+        time.sleep(0.1)
+    eventually(lambda: kedahttp.interceptor.counts(route)["Waiting"], 100)
+    assert 1 <= app.replicas() <= 2
+    eventually(lambda: [pod for pod in app.pods() if pod.ip and not app.set_ready(True, pod)])
+
+    assert {request.result().status for request in held} == {200}
+
+
+@pytest.mark.slow
+def test_a_queue_behind_requests_that_never_end_gets_its_replicas(kedahttp, ns):
+    app = ns.app(replicas=1).wait_ready()
+    route = ns.interceptor_route(
+        app,
+        scalingMetric={"concurrency": {"targetValue": 1}},
+        upstream={"maxConcurrencyPerPod": 1},
+        autoscaling={},
+    )
+    kedahttp.interceptor.wait_for_route(route, endpoints=1)
+    for _ in range(3):
+        background(kedahttp.interceptor.get, route.host, "/?gate=a", timeout=120)
+
+    app.wait_ready(3)
+    assert app.replicas() == 3
+    eventually(lambda: kedahttp.interceptor.counts(route)["Waiting"], 0)
+    app.open_gate("a")
+
+
 def test_two_routes_share_a_workload(kedahttp, ns):
     app = ns.app(replicas=0)
     first = ns.http_scaled_object(app, "first", scaledownPeriod=1)

@@ -17,7 +17,7 @@ from typing import Any
 from benchmarks import cluster, environments, namespaces, no_wake, overload, plugin, report, routes
 from benchmarks import wake
 from benchmarks.proxy import chart, course as proxy
-from benchmarks.replay import chart as replay_chart, course as replay
+from benchmarks.replay import chart as replay_chart, course as replay, live
 from benchmarks.report import BenchError, Result
 from localcluster import host, layout, programs, sources
 
@@ -38,6 +38,7 @@ BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]]
     ),
     "namespaces": lambda api, options: namespaces.run(api, options.namespaces),
     "no-wake": lambda api, options: no_wake.run(api, options.rounds, options.seconds),
+    "replay": live.run,
 }
 MISSED_TARGET = 3
 
@@ -75,9 +76,7 @@ def parse() -> argparse.Namespace:
         epilog=f"Exits with {MISSED_TARGET} if a target is missed. With KEDAHTTP_BIN set, it "
         "measures the binaries there and builds nothing.",
     )
-    parser.add_argument(
-        "name", nargs="?", choices=[*BENCHMARKS, "replay"], help="default: all but replay"
-    )
+    parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all but replay")
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
     parser.add_argument(
         "--workload", action="append", choices=proxy.NAMES, help="of proxy (default: all)"
@@ -132,6 +131,8 @@ def parse() -> argparse.Namespace:
     options = parser.parse_args()
     if (options.name == "replay") != (options.trace is not None):
         parser.error("replay and --trace FILE go together")
+    if options.on_cluster and (options.chart or len(options.starts) > 1 or options.warm_up):
+        parser.error("--on-cluster takes one time in --starts, and no --chart or --warm-up")
     return options
 
 
@@ -168,8 +169,8 @@ def run_in_new_cluster(name: str) -> list[Result]:
 
 
 def run(options: argparse.Namespace) -> int:
-    names = [options.name] if options.name else list(BENCHMARKS)
-    if options.name == "replay":
+    names = [options.name] if options.name else [n for n in BENCHMARKS if n != "replay"]
+    if options.name == "replay" and not options.on_cluster:
         results = replay.run(options)
     else:
         results = [result for name in names for result in run_in_new_cluster(name)]

@@ -136,7 +136,7 @@ class Api:
     def create_route_alone(self, name: str, service: str = "", **spec: Any) -> None:
         spec["rules"] = [{"hosts": [host_of(name)]}]
         spec["target"] = {"service": service or name, "port": 80}
-        spec["scalingMetric"] = {"concurrency": {"targetValue": 100}}
+        spec.setdefault("scalingMetric", {"concurrency": {"targetValue": 100}})
         kind = {"apiVersion": "http.keda.sh/v1beta1", "kind": "InterceptorRoute"}
         self.create("interceptorroutes", name, None, **kind, spec=spec)
 

@@ -19,6 +19,12 @@ struct Tuning {
   int32_t max = 100;
   /// Between two of the scaler's polls.
   Duration tick = std::chrono::milliseconds(500);
+  /// The route has `maxConcurrencyPerPod`.
+  bool limited = true;
+  /// When the HPA looks, and every 15 s from then.
+  Duration phase{};
+  /// For ours and the HPA: the scaler tells a queue from load. Release 0.1.0 did not.
+  bool tells_backlog = true;
 };
 
 /// The scaler's and the operator's own code, in mode builtin.

@@ -10,8 +10,11 @@ class Builtin : public Autoscaler {
  public:
   explicit Builtin(const Tuning& tuning)
       : target_(tuning.target),
-        route_(tuning.tick),
-        policy_{.max = tuning.max, .scaledown_period = tuning.idle} {}
+        tells_backlog_(tuning.tells_backlog),
+        route_(tuning),
+        policy_{.max = tuning.max, .scaledown_period = tuning.idle} {
+    decider_.Observe(DemandAt(MonoTime()), policy_, MonoTime());
+  }
 
   scaling::TimedCount Decide(const queue::Counter& counter, const scaling::ReplicaCounts& pods,
                              MonoTime now) override {
@@ -47,10 +50,12 @@ class Builtin : public Autoscaler {
     return {.wanted = demand.LowerBound() / target_,
             .active = demand.active,
             .idle = now - demand.idle_since.value_or(now),
-            .last_request = demand.last_request};
+            .last_request = demand.last_request,
+            .requests = tells_backlog_ ? std::optional(*demand.requests / target_) : std::nullopt};
   }
 
   double target_;
+  bool tells_backlog_;
   PolledRoute route_;
   scaling::ReplicaPolicy policy_;
   scaling::ReplicaConstraints constraints_;

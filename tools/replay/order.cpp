@@ -30,7 +30,11 @@ absl::StatusOr<std::unique_ptr<Autoscaler>> MakeAutoscaler(std::string_view name
   if (name == "idleAfter: auto") return MakeLearning(tuning, model);
   if (name == "kedahttp") return MakeBuiltin(tuning);
   if (name == "KPA model") return MakeKpa(tuning);
-  if (name == "HPA model") return MakeHpa(tuning);
+  if (name == "mode keda") return MakeHpa(tuning);
+  Tuning plain = tuning;
+  plain.tells_backlog = false;
+  if (name == "0.1.0") return MakeBuiltin(plain);
+  if (name == "HPA model") return MakeHpa(plain);
   if (name == "fixed size") return MakeFixed(tuning);
   if (name == "foresight") return MakeForesight(tuning, model, requests);
   return Invalid("there is no autoscaler {}", Quote(name));
@@ -73,7 +77,9 @@ absl::StatusOr<Json> ReplayOnce(const Trace& trace, const Json& order, const Jso
   const Tuning tuning{.target = run["target"].AsDouble().value_or(0),
                       .idle = SecondsOr(run["idle"], Tuning().idle),
                       .max = CountOr(order["max"], Tuning().max),
-                      .tick = SecondsOr(order["tick"], Tuning().tick)};
+                      .tick = SecondsOr(order["tick"], Tuning().tick),
+                      .limited = model.limited,
+                      .phase = SecondsOr(run["phase"], {})};
   if (tuning.target <= 0 || tuning.tick <= Duration::zero() || model.start < Duration::zero()) {
     return Invalid("a run needs a target and a tick above 0, and a start of 0 or more");
   }

@@ -82,7 +82,7 @@ class Kpa : public Autoscaler {
 
 class Hpa : public Autoscaler {
  public:
-  explicit Hpa(const Tuning& tuning) : tuning_(tuning), route_(tuning.tick) {}
+  explicit Hpa(const Tuning& tuning) : tuning_(tuning), route_(tuning) {}
 
   TimedCount Decide(const queue::Counter& counter, const ReplicaCounts& pods,
                     MonoTime now) override {
@@ -93,8 +93,11 @@ class Hpa : public Autoscaler {
     if (sleeps_at && now >= *sleeps_at) return {0};
 
     int32_t replicas = std::max(pods.replicas, 1);
-    if (pods.replicas > 0 && next_sync_ == now) replicas = Sync(demand.replicas(), replicas, now);
-    next_sync_ = NextMultiple(now, kSyncPeriod);
+    if (pods.replicas > 0 && next_sync_ == now) {
+      replicas =
+          Sync(tuning_.tells_backlog ? demand.WithoutBacklog() : demand.replicas(), replicas, now);
+    }
+    next_sync_ = NextMultiple(now - tuning_.phase, kSyncPeriod) + tuning_.phase;
     return {replicas, Sooner(Sooner(next_sync_, sleeps_at), route_.next_poll())};
   }
 

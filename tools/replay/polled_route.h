@@ -15,7 +15,10 @@ namespace kedahttp::replay {
 /// Its concurrency target is 1, so that a sweep can divide by targets between the whole numbers.
 class PolledRoute {
  public:
-  explicit PolledRoute(Duration tick) : tick_(tick) {}
+  explicit PolledRoute(const Tuning& tuning) : tick_(tuning.tick) {
+    meter_.SetHasPodLimit(tuning.limited);
+    meter_.Update({}, /*complete=*/true, MonoTime());
+  }
 
   /// Takes a push or a poll, if one is due, and says whether it did. Call it as Autoscaler::Decide
   /// is called, and at `next_poll`.

@@ -102,11 +102,55 @@ TEST_CASE("a steady load settles at its concurrency over the target") {
   CHECK(MeanWait(outcome) == 0);
 }
 
-TEST_CASE("the models take a backlog for load, each at its own pace") {
+TEST_CASE("the models take a backlog for load") {
   const Requests requests = Steady(5, 10ms, 1min);
   const PodModel model{.start = 20s};
   CHECK(Simulate(requests, 1min, model, *MakeKpa({.target = 10})).most_replicas == 9);
-  CHECK(Simulate(requests, 1min, model, *MakeHpa({.target = 10})).most_replicas == 4);
+  CHECK(Simulate(requests, 1min, model, *MakeHpa({.target = 10, .tells_backlog = false}))
+            .most_replicas == 8);
+}
+
+TEST_CASE("quick requests that wait for a start need one replica, in either mode") {
+  const auto make = GENERATE(&MakeBuiltin, &MakeHpa);
+  const Requests requests = Steady(5, 10ms, 2min);
+  const PodModel model{.start = 20s, .slots = 100, .limited = false};
+  CHECK(Simulate(requests, 2min, model, *make({.target = 10, .limited = false})).most_replicas ==
+        1);
+}
+
+TEST_CASE("the service time outlasts a sleep, so the next start is sized by it") {
+  const Duration service = GENERATE(Duration(10ms), Duration(4s));
+  Requests requests = Steady(5, service, 5min);
+  for (const Request& first : Steady(5, service, 25s)) requests.push_back({first.at + 1h, service});
+  const Outcome outcome = Simulate(requests, 2h, {.start = 30s}, *MakeBuiltin({.target = 4}), 1h);
+  // Five for the load of slow ones, and the rest for their queue. All 125 would ask for 32.
+  CHECK(outcome.most_replicas >= (service > 1s ? 5 : 1));
+  CHECK(outcome.most_replicas <= (service > 1s ? 8 : 1));
+}
+
+TEST_CASE("requests that never end get a replica for each target, with or without a limit") {
+  const auto make = GENERATE(&MakeBuiltin, &MakeHpa);
+  const bool limited = GENERATE(true, false);
+  const PodModel model{.start = GENERATE(2s, 120s), .slots = limited ? 2 : 100, .limited = limited};
+  // Quick ones first, which teach it a service time that is wrong for the rest.
+  Requests requests = Steady(5, 10ms, 5min);
+  requests.insert(requests.end(), 16, {1h, 1h});
+  const auto autoscaler = make({.target = 2, .limited = limited});
+  const Outcome outcome = Simulate(requests, 2h, model, *autoscaler, 1h);
+  CHECK(outcome.most_replicas == 8);
+  CHECK(outcome.replica_seconds > 8 * 3500);
+}
+
+TEST_CASE("on bursts that outrun a start, ours costs less than the KPA model and waits less") {
+  Requests requests;
+  for (Duration begins{}; begins < 40min; begins += 150s) {
+    for (const Request& one : Steady(10, 1s, 20s)) requests.push_back({begins + one.at, 1s});
+  }
+  const PodModel model{.start = 30s};
+  const Outcome ours = Simulate(requests, 40min, model, *MakeBuiltin({.target = 3}));
+  const Outcome kpa = Simulate(requests, 40min, model, *MakeKpa({.target = 3}));
+  CHECK(ours.replica_seconds < kpa.replica_seconds);
+  CHECK(MeanWait(ours) < MeanWait(kpa));
 }
 
 TEST_CASE("with foresight no request waits for a start") {

@@ -25,6 +25,8 @@ bool IsPinned(const RouteTerms& terms, bool runs) {
 
 Demand WithoutReplicas(Demand demand) {
   demand.wanted = demand.held = {};
+  demand.requests.reset();
+  demand.wanted_by_others = demand.backlog = 0;
   demand.source.clear();
   return demand;
 }

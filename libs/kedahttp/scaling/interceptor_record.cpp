@@ -18,6 +18,11 @@ std::string AsValidText(const std::string& text) {
   return std::string(CutUtf8(RepairUtf8(text), queue::Waker::kMaxTextBytes));
 }
 
+RequestLoad LoadAt(const queue::Counts& counts) {
+  const int64_t waiting = std::min(counts.waiting, counts.concurrency);
+  return {static_cast<double>(counts.concurrency - waiting), static_cast<double>(waiting)};
+}
+
 }  // namespace
 
 WakerPtr Earlier(const WakerPtr& a, const WakerPtr& b) {
@@ -26,6 +31,7 @@ WakerPtr Earlier(const WakerPtr& a, const WakerPtr& b) {
 
 Traffic& Traffic::operator+=(const Traffic& other) {
   concurrency += other.concurrency;
+  load += other.load;
   busy |= other.busy;
   waiting |= other.waiting;
   last_request = std::max(last_request, other.last_request);
@@ -38,6 +44,9 @@ Traffic InterceptorRecord::Entry::WithPush() const {
   Traffic raised = traffic;
   raised += *push;
   raised.concurrency = std::max({traffic.concurrency, push->concurrency, kSmallestValue});
+  raised.load = traffic.load;
+  raised.load.running = std::max(traffic.load.running, push->load.running);
+  raised.load.waiting = std::max(traffic.load.waiting, push->load.waiting);
   if (push->woken_by) raised.woken_by = push->woken_by;
   return raised;
 }
@@ -76,6 +85,7 @@ void InterceptorRecord::OnPoll(const Poll& poll, std::vector<std::string>& touch
       entry.traffic = {};
     } else {
       entry.traffic.concurrency = static_cast<double>(entry.counts.concurrency);
+      entry.traffic.load = LoadAt(entry.counts);
       if (entry.counts.concurrency == 0) entry.traffic.woken_by.reset();
       // Its total has grown by an amount that we were not told.
       if (entry.counts.concurrency > 0) entry.counts.busy_seconds.reset();
@@ -126,10 +136,25 @@ bool InterceptorRecord::Update(Entry& entry, const queue::Counts& counts, const 
 
   entry.arrivals += {.count = static_cast<double>(arrived), .from = answered_, .to = poll.answered};
   entry.traffic.concurrency = mean;
+  entry.traffic.load = mean > 0 ? LoadBetween(entry.counts, counts, mean, poll) : RequestLoad();
   entry.traffic.busy = counts.concurrency > 0;
   entry.traffic.waiting = counts.concurrency > 0 && counts.waiting > 0;
   entry.counts = counts;
   return had_requests;
+}
+
+RequestLoad InterceptorRecord::LoadBetween(const queue::Counts& before, const queue::Counts& counts,
+                                           double mean, const Poll& poll) const {
+  RequestLoad load = LoadAt(counts);
+  // The mean does not say how much of it was waiting.
+  if (before.waiting == 0 && counts.waiting == 0) load.running = mean;
+  const double seconds = ToSeconds(poll.answered - answered_);
+  if (answers_ == 0 || seconds <= 0) return load;
+  const auto arrived = static_cast<double>(counts.request_count - before.request_count);
+  const auto growth = static_cast<double>(counts.concurrency - before.concurrency);
+  load.arriving = arrived / seconds;
+  load.ending = std::max(arrived - growth, 0.0) / seconds;
+  return load;
 }
 
 double InterceptorRecord::MeanConcurrency(double busy_seconds, int64_t concurrency,
@@ -160,7 +185,8 @@ void InterceptorRecord::OnPush(std::span<const queue::RouteCounts> routes, MonoT
                          .busy = counts.concurrency > 0,
                          .waiting = counts.concurrency > 0 && counts.waiting > 0,
                          .last_request = now,
-                         .woken_by = entry.Share(woken_by)};
+                         .woken_by = entry.Share(woken_by),
+                         .load = LoadAt(counts)};
     touched.push_back(key);
   }
 }

@@ -12,6 +12,7 @@
 #include "kedahttp/base/text.h"
 #include "kedahttp/base/time.h"
 #include "kedahttp/queue/wire.h"
+#include "kedahttp/scaling/load_estimator.h"
 #include "kedahttp/scaling/rate_window.h"
 
 namespace kedahttp::scaling {
@@ -42,6 +43,8 @@ struct Traffic {
   std::optional<MonoTime> last_request;
   /// Only while there is traffic, so that an earlier wake is not taken for this one.
   WakerPtr woken_by;
+  /// In requests.
+  RequestLoad load;
 
   Traffic& operator+=(const Traffic& other);
 };
@@ -89,6 +92,9 @@ class InterceptorRecord {
 
   /// Whether anything changed.
   bool Update(Entry& entry, const queue::Counts& counts, const Poll& poll) const;
+  /// `before` and `counts` are of two polls in a row.
+  [[nodiscard]] RequestLoad LoadBetween(const queue::Counts& before, const queue::Counts& counts,
+                                        double mean, const Poll& poll) const;
   [[nodiscard]] double MeanConcurrency(double busy_seconds, int64_t concurrency,
                                        const Poll& poll) const;
 

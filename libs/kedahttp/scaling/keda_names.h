@@ -17,6 +17,9 @@ inline constexpr std::string_view kInterceptorTargetKey = "interceptorTargetPend
 /// `WorkloadId::Reference()`: all the routes that scale or need it, as `kWorkloadMetric`.
 inline constexpr std::string_view kWorkloadKey = "workload";
 
+/// Only the operator writes it. Its triggers leave out a queue of quick requests.
+inline constexpr std::string_view kSpecHashKey = "specHash";
+
 /// A float with target 1: the replicas wanted, not rounded.
 inline constexpr std::string_view kWorkloadMetric = "http-replicas";
 

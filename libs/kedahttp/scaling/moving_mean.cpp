@@ -31,15 +31,26 @@ bool MovingMean::IsSettled(Duration span, MonoTime now) const {
   return points_.size() < 2 || now - points_.back().time >= span;
 }
 
+double MovingMean::Before(Duration span, MonoTime now) const {
+  return points_.empty() ? 0 : ValueUntil(PointAfter(now - span));
+}
+
+std::vector<MovingMean::Point>::const_iterator MovingMean::PointAfter(MonoTime time) const {
+  return std::upper_bound(points_.begin() + 1, points_.end(), time,
+                          [](MonoTime wanted, const Point& point) { return wanted < point.time; });
+}
+
+double MovingMean::ValueUntil(std::vector<Point>::const_iterator point) const {
+  if (point == points_.end()) return value_;
+  const Point& before = *std::prev(point);
+  if (point->time == before.time) return 0;
+  return (point->integral - before.integral) / ToSeconds(point->time - before.time);
+}
+
 double MovingMean::IntegralAt(MonoTime time) const {
-  const auto after =
-      std::upper_bound(points_.begin() + 1, points_.end(), time,
-                       [](MonoTime wanted, const Point& point) { return wanted < point.time; });
+  const auto after = PointAfter(time);
   const Point& before = *std::prev(after);
-  const double slope = after == points_.end() ? value_
-                                              : (after->integral - before.integral) /
-                                                    ToSeconds(after->time - before.time);
-  return before.integral + slope * ToSeconds(time - before.time);
+  return before.integral + ValueUntil(after) * ToSeconds(time - before.time);
 }
 
 }  // namespace kedahttp::scaling

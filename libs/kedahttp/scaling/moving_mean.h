@@ -18,6 +18,8 @@ class MovingMean {
 
   /// Weighted by time, over the last `span` or the part of it that was seen. Zero with no value.
   [[nodiscard]] double Over(Duration span, MonoTime now) const;
+  /// The value of `span` ago, or the first if that was not seen.
+  [[nodiscard]] double Before(Duration span, MonoTime now) const;
   /// Whether the mean over `span` will stay as it is until the next change.
   [[nodiscard]] bool IsSettled(Duration span, MonoTime now) const;
 
@@ -26,6 +28,9 @@ class MovingMean {
     MonoTime time;
     double integral;
   };
+  /// The first that is later than `time`, but never the very first.
+  [[nodiscard]] std::vector<Point>::const_iterator PointAfter(MonoTime time) const;
+  [[nodiscard]] double ValueUntil(std::vector<Point>::const_iterator point) const;
   [[nodiscard]] double IntegralAt(MonoTime time) const;
 
   std::vector<Point> points_;

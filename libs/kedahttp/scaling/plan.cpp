@@ -80,6 +80,8 @@ class PlanRun {
   void Ask(std::string_view source, double replicas) {
     if (replicas > result_.wanted.total()) result_.source = source;
     result_.wanted.share = std::max(result_.wanted.share, std::min(replicas, kMostReplicas));
+    if (source == kConcurrencySource) return;
+    result_.by_others = std::max(result_.by_others, std::min(replicas, kMostReplicas));
   }
 
   void Hold(const Claim& claim) {
@@ -87,6 +89,7 @@ class PlanRun {
     for (Claim* raised : {&result_.wanted, &result_.held}) {
       *raised = {std::max(raised->share, claim.share), std::max(raised->at_least, claim.at_least)};
     }
+    result_.by_others = std::max(result_.by_others, claim.total());
     result_.fallback = static_cast<int32_t>(result_.held.total());
     result_.held_awake |= claim.total() > 0;
   }

@@ -71,6 +71,8 @@ struct PlanResult {
   /// The result of the calculators and the formula, or why the formula has none.
   std::optional<double> composite;
   absl::Status formula_error;
+  /// The largest share that anything but its concurrency asks for.
+  double by_others = 0;
 };
 
 /// The steps of a run that its result does not keep.

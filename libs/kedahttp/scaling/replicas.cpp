@@ -1,6 +1,7 @@
 #include "kedahttp/scaling/replicas.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -17,6 +18,11 @@ MonoTime After(MonoTime time, Duration period) { return time + std::min(period, 
 
 int32_t RoundUp(double mean) {
   return static_cast<int32_t>(std::ceil(std::max(0.0, mean - kRoundingSlack)));
+}
+
+bool IsUsable(const RequestLoad& load) {
+  return std::ranges::all_of(std::array{load.running, load.waiting, load.arriving, load.ending},
+                             [](double value) { return value >= 0 && value <= kMostWanted; });
 }
 
 int32_t ReplicasFor(double mean, int32_t current, const api::ScalingBehavior& behavior) {
@@ -76,7 +82,16 @@ void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& p
                              MonoTime now) {
   const bool is_number = demand.wanted >= 0;  // False for NaN too.
   const double wanted = std::min(demand.wanted, kMostWanted);
-  if (is_number) wanted_.Set(wanted, now, policy.stable_window);
+  if (is_number && demand.requests && IsUsable(*demand.requests)) {
+    requests_.Observe(*demand.requests, now);
+    // The shares of several routes add up, so running requests count beside another source.
+    const double others = std::min(demand.wanted_by_others, wanted);
+    wanted_.Set(others > 0 ? std::max(others, wanted - demand.requests->waiting) : 0, now,
+                policy.stable_window);
+  } else if (is_number) {
+    requests_.ForgetLoad();
+    wanted_.Set(wanted, now, policy.stable_window);
+  }
   fallback_ = std::max(demand.fallback_replicas, 0);
   fallback_alone_ = fallback_ > 0 && wanted <= fallback_;
   trigger_wants_.reset();
@@ -97,6 +112,7 @@ void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& p
 
 void ReplicaDecider::LoseDemand() {
   wanted_.Clear();
+  requests_.ForgetLoad();
   fallback_ = 0;
   fallback_alone_ = false;
   trigger_wants_.reset();
@@ -114,6 +130,7 @@ ReplicaDecision ReplicaDecider::Decide(const ReplicaPolicy& policy, const Replic
   const ReplicaOverrides& overrides = policy.overrides;
   const int32_t current = counts.replicas;
   start_.Observe(counts, policy.startup_deadline, now);
+  requests_.ObservePods(current, counts.ready.value_or(current), now);
   limiter_.Observe(current, policy.behavior, now);
   if (std::exchange(forced_, overrides.force_active) || forced_) forced_until_ = now;
 
@@ -204,6 +221,13 @@ std::optional<MonoTime> ReplicaDecider::SleepTime(const ReplicaPolicy& policy) c
       *std::max({std::optional(idle_since_), start_.ready_at(), forced_until_}));
 }
 
+ReplicaDecision ReplicaDecider::Weigh(ReplicaReason reason, Duration window,
+                                      const LoadEstimate& estimate, MonoTime now) const {
+  const double mean = wanted_.Over(window, now);
+  if (estimate.replicas <= mean) return {.reason = reason, .mean = mean};
+  return {.reason = reason, .mean = std::min(estimate.replicas, kMostWanted), .estimate = estimate};
+}
+
 ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const ReplicaCounts& counts,
                                            MonoTime now) {
   const int32_t current = counts.replicas;
@@ -212,10 +236,17 @@ ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const Re
     if (fallback_alone_ && RoundUp(mean) <= fallback_) return fallback_;
     return ReplicasFor(mean, current, policy.behavior);
   };
-  const double stable_mean = wanted_.Over(policy.stable_window, now);
-  const double panic_mean = wanted_.Over(policy.panic_window, now);
-  const int32_t panic = proposal(panic_mean);
-  ReplicaDecision up{proposal(stable_mean), ReplicaReason::kStableLoad, stable_mean};
+  const std::optional<Duration> up_window = WindowOf(policy.behavior.up);
+  const std::optional<Duration> down_window = WindowOf(policy.behavior.down);
+  ReplicaDecision up = Weigh(ReplicaReason::kStableLoad, policy.stable_window,
+                             requests_.Lasting(policy.stable_window), now);
+  ReplicaDecision burst = Weigh(ReplicaReason::kPanicLoad, policy.panic_window,
+                                up_window || down_window ? requests_.Over(policy.panic_window)
+                                                         : requests_.Recent(policy.panic_window),
+                                now);
+  const double stable_mean = up.mean;
+  const int32_t panic = burst.replicas = proposal(burst.mean);
+  up.replicas = proposal(stable_mean);
   ReplicaDecision down = up;
   // Load that is rising again would only undo the step.
   down.replicas = std::max(down.replicas, panic);
@@ -227,7 +258,7 @@ ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const Re
   } else if (panic_until_ && now >= *panic_until_) {
     panic_until_.reset();
   }
-  if (panic_until_ && panic > up.replicas) up = {panic, ReplicaReason::kPanicLoad, panic_mean};
+  if (panic_until_ && panic > up.replicas) up = burst;
 
   const auto stabilize = [&](ProposalWindow& proposals, Duration window) {
     const int32_t bounded = std::min(panic, std::max(policy.max, current));
@@ -235,8 +266,6 @@ ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const Re
     return ReplicaDecision{count.replicas, ReplicaReason::kStabilizedLoad,
                            static_cast<double>(count.replicas), count.until};
   };
-  const std::optional<Duration> up_window = WindowOf(policy.behavior.up);
-  const std::optional<Duration> down_window = WindowOf(policy.behavior.down);
   if (up_window) up = stabilize(lowest_, *up_window);
   if (down_window) {
     down = stabilize(highest_, *down_window);
@@ -265,6 +294,7 @@ ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const Re
   }
 
   if (!wanted_.IsSettled(policy.stable_window, now)) RecheckBy(decision, now + kRecheckPeriod, now);
+  RecheckBy(decision, requests_.changes_at(), now);
   if (!overloaded) RecheckBy(decision, panic_until_, now);
   if (current > policy.AwakeMinimum()) RecheckBy(decision, window_full_at, now);
   RecheckBy(decision, up.recheck_at, now);

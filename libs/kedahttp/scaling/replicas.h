@@ -10,6 +10,7 @@
 #include "kedahttp/api/scaling_plan.h"
 #include "kedahttp/base/time.h"
 #include "kedahttp/scaling/behavior.h"
+#include "kedahttp/scaling/load_estimator.h"
 #include "kedahttp/scaling/moving_mean.h"
 
 namespace kedahttp::scaling {
@@ -62,6 +63,10 @@ struct ReplicaDemand {
   bool only_keeps_awake = false;
   /// When the last request ended. It may have come and gone while no demand was heard.
   std::optional<MonoTime> last_request;
+  /// Of the routes that scale on concurrency. Without it, a queue counts as load that lasts.
+  std::optional<RequestLoad> requests;
+  /// With `requests`: what rates, triggers and formulas ask for by themselves.
+  double wanted_by_others = 0;
 };
 
 struct ReplicaCounts {
@@ -144,6 +149,8 @@ struct ReplicaDecision {
   bool limited = false;
   /// But for the constraints, it would have no replicas.
   bool idle = false;
+  /// How `mean` came about, if it rests on ReplicaDemand::requests.
+  std::optional<LoadEstimate> estimate;
 
   /// A pause or the maximum says so, and nothing that is unknown may delay it.
   [[nodiscard]] bool IsOrdered() const {
@@ -182,7 +189,13 @@ class ReplicaDecider {
   void Bound(ReplicaDecision& decision, const ReplicaPolicy& policy, int32_t current,
              MonoTime now) const;
 
+  /// The larger of the mean of `wanted_` and the estimate, with `replicas` left open.
+  [[nodiscard]] ReplicaDecision Weigh(ReplicaReason reason, Duration window,
+                                      const LoadEstimate& estimate, MonoTime now) const;
+
+  /// All that `requests_` does not stand for.
   MovingMean wanted_;
+  LoadEstimator requests_;
   /// Of the latest demand.
   int32_t fallback_ = 0;
   bool fallback_alone_ = false;

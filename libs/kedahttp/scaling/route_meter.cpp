@@ -11,6 +11,9 @@ Demand& Demand::operator+=(const Demand& other) {
   if (source.empty() || other.LowerBound() > LowerBound()) source = other.source;
   wanted += other.wanted;
   held += other.held;
+  if (other.requests) requests = requests.value_or(RequestLoad()) += *other.requests;
+  wanted_by_others += other.wanted_by_others;
+  backlog += other.backlog;
   active |= other.active;
   wakes |= other.wakes;
   recently_active |= other.recently_active;
@@ -126,8 +129,36 @@ void RouteMeter::Update(const Traffic& seen, bool complete, MonoTime now) {
              .has_basis = last_complete_ && result.complete,
              .idle_since = in_use ? std::nullopt : std::optional(idle_since_),
              .last_request = traffic.busy ? std::nullopt : last_request_,
-             .woken_by = traffic.woken_by};
+             .woken_by = traffic.woken_by,
+             .wanted_by_others = result.by_others};
+  WeighRequests(traffic.load, complete || is_closed, now);
   at_rest_ = !is_recent && seen.concurrency == 0 && rate_ == 0;
+  if (at_rest_ && estimator_) estimator_->ForgetLoad();
+}
+
+void RouteMeter::WeighRequests(const RequestLoad& seen, bool complete, MonoTime now) {
+  constexpr Duration kSpan = std::chrono::seconds(15);  // The HPA looks this often.
+  if (!spec_.concurrency_target || (planned_ && planned_->plan.modifiers)) return;
+  if (complete) last_complete_load_ = seen;
+  RequestLoad load = seen;
+  load.running = std::max(load.running, last_complete_load_.running);
+  load.waiting = std::max(load.waiting, last_complete_load_.waiting);
+  load = load / static_cast<double>(*spec_.concurrency_target);
+  load.limited = has_pod_limit_ && load.waiting > 0;
+  demand_.requests = load;
+
+  if (!estimator_ && load.waiting == 0) return;
+  if (!estimator_) estimator_ = std::make_unique<LoadEstimator>();
+  // The scaler does not follow pods. That none is ready shows in that no request gets to one.
+  const bool is_served = load.waiting == 0 || load.running > 0;
+  estimator_->ObservePods(1, is_served ? 1 : 0, now);
+  estimator_->Observe(load, now);
+  // The HPA is late and at most doubles, so slower requests need the lead that their queue gives.
+  constexpr double kQuickSeconds = 2;
+  if (!complete || load.waiting == 0 || estimator_->ServiceSeconds() > kQuickSeconds) return;
+  const double needed =
+      std::max({estimator_->Over(kSpan).replicas, load.running, demand_.wanted_by_others});
+  demand_.backlog = std::clamp(demand_.wanted.share - needed, 0.0, load.waiting);
 }
 
 }  // namespace kedahttp::scaling

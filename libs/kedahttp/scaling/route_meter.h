@@ -44,6 +44,12 @@ struct Demand {
   /// startFirst Service for which its wake is held back.
   std::string needed_by;
   std::string waits_for;
+  /// As in ReplicaDemand.
+  std::optional<RequestLoad> requests;
+  double wanted_by_others = 0;
+  /// The part of `wanted` that is only a queue of quick requests. It is for KEDA's HPA, which
+  /// takes nothing but a number.
+  double backlog = 0;
 
   /// What a sum starts from.
   static Demand None() {
@@ -53,6 +59,9 @@ struct Demand {
   [[nodiscard]] double replicas() const { return wanted.total(); }
   [[nodiscard]] int32_t fallback_replicas() const {
     return static_cast<int32_t>(std::min<double>(held.total(), INT32_MAX));
+  }
+  [[nodiscard]] double WithoutBacklog() const {
+    return std::max(wanted.share - backlog, wanted.at_least);
   }
   /// For a reader that heeds `complete`, and so needs no stand-in for a source without a value.
   [[nodiscard]] double LowerBound() const { return std::max(wanted.share, held.total()); }
@@ -77,6 +86,7 @@ class RouteMeter {
   [[nodiscard]] const SourceStates* sources() const {
     return planned_ ? &planned_->states : nullptr;
   }
+  void SetHasPodLimit(bool has_limit) { has_pod_limit_ = has_limit; }
   void SetIdleSince(MonoTime time) { idle_since_ = time; }
   /// It has a rate, of whose window nothing has been seen yet.
   [[nodiscard]] bool rate_is_new() const { return window_ && !window_->has_begun(); }
@@ -120,6 +130,8 @@ class RouteMeter {
   };
 
   PlanResult Decide(MonoTime now);
+  /// Adds the load of requests to `demand_`, if their concurrency is what asks for replicas.
+  void WeighRequests(const RequestLoad& seen, bool complete, MonoTime now);
 
   api::ScalingMetric spec_;
   std::unique_ptr<Planned> planned_;
@@ -128,6 +140,9 @@ class RouteMeter {
   std::optional<RateWindow> window_;
   double rate_ = 0;
   std::optional<Measurements> last_complete_;
+  RequestLoad last_complete_load_;
+  /// Null until requests have waited.
+  std::unique_ptr<LoadEstimator> estimator_;
   std::optional<MonoTime> last_request_;
   std::optional<MonoTime> awake_until_;
   std::optional<MonoTime> asleep_until_;
@@ -135,6 +150,7 @@ class RouteMeter {
   MonoTime idle_since_;
   std::vector<Metric> metrics_;
   Demand demand_;
+  bool has_pod_limit_ = false;
   bool told_awake_ = false;
   bool at_rest_ = false;
 };

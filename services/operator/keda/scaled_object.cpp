@@ -21,7 +21,6 @@ constexpr size_t kLongestHpaSuffix = kLongestKedaName - kHpaPrefix.size();
 constexpr int kPollingSeconds = 15;
 constexpr std::string_view kOurTriggerType = "external-push";
 // KEDA asks for new targets only when the ScaledObject's spec changes.
-constexpr std::string_view kHashKey = "specHash";
 
 ScaledObject::Strings ParseStrings(const Json& object) {
   ScaledObject::Strings strings;
@@ -123,7 +122,7 @@ Json TriggerFor(const Workload& workload, const std::string& scaler_address) {
   } else {
     metadata.At(scaling::kHttpScaledObjectKey) = first.name;
   }
-  metadata.At(kHashKey) = MetricsHash(workload);
+  metadata.At(scaling::kSpecHashKey) = MetricsHash(workload);
   return Json::Object{{"type", kOurTriggerType}, {"metadata", std::move(metadata)}};
 }
 
@@ -224,7 +223,7 @@ bool ScaledObject::IsOurs() const {
     // Users may make a route the owner of a ScaledObject of their own, to have it collected.
     const bool as_go_does =
         kind == api::RouteKind::kHttpScaledObject && owner["controller"].AsBool().value_or(false);
-    return as_go_does || (kind && HasTriggerKey(spec, kHashKey));
+    return as_go_does || (kind && HasTriggerKey(spec, scaling::kSpecHashKey));
   });
 }
 

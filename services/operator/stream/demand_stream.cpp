@@ -105,6 +105,11 @@ class DemandStream::Reader : public std::enable_shared_from_this<Reader> {
       heard.from_trigger = !heard.source.empty() && heard.source != scaling::kAwakeUntilSource &&
                            heard.source != scaling::kConcurrencySource &&
                            heard.source != scaling::kRateSource;
+      if (const v1::RequestLoad& load = item.requests(); item.has_requests()) {
+        heard.requests = {load.running(), load.waiting(), load.arriving(), load.ending(),
+                          load.limited()};
+      }
+      heard.wanted_by_others = item.replicas_by_others();
       heard.needed_by = item.needed_by();
       heard.waits_for = item.waits_for();
       if (const v1::WakingRequest& waker = item.woken_by(); item.has_woken_by()) {

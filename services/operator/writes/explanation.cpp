@@ -1,6 +1,7 @@
 #include "operator/writes/explanation.h"
 
 #include <algorithm>
+#include <chrono>
 #include <vector>
 
 #include "kedahttp/base/text.h"
@@ -31,6 +32,29 @@ std::string ExplainWake(const scaling::ReplicaDecision& decision, const Demand& 
   return fmt::format("{} asks for {:.2f}", demand.source, decision.mean);
 }
 
+std::string ExplainEstimate(const scaling::LoadEstimate& estimate) {
+  using Basis = scaling::LoadEstimate::Basis;
+  const auto time = [](Duration span) {
+    return FormatDuration(std::chrono::round<std::chrono::seconds>(span));
+  };
+  switch (estimate.basis) {
+    case Basis::kStandingQueue:
+      return fmt::format("the queue did not shrink, so all requests count, and ask for {:.2f}",
+                         estimate.replicas);
+    case Basis::kBursts:
+      return fmt::format(
+          "the load of the last {} came in bursts, and room for the next takes {:.2f}",
+          time(estimate.span), estimate.replicas);
+    case Basis::kArrivals:
+      break;
+  }
+  const std::string load = fmt::format("the load of the last {} asks for {:.2f}",
+                                       time(estimate.span), estimate.replicas - estimate.for_queue);
+  if (estimate.for_queue < 0.005) return load;
+  return fmt::format("{}, and clearing the queue within {} for {:.2f} more", load,
+                     time(estimate.drain_time), estimate.for_queue);
+}
+
 std::string CauseOf(const scaling::ReplicaDecision& decision, const scaling::ReplicaPolicy& policy,
                     bool rises, const Demand& demand) {
   using scaling::ReplicaReason;
@@ -38,6 +62,7 @@ std::string CauseOf(const scaling::ReplicaDecision& decision, const scaling::Rep
   const std::string source =
       demand.source.empty() ? "" : fmt::format(" (now led by {})", demand.source);
   const auto load = [&](Duration window) {
+    if (decision.estimate) return ExplainEstimate(*decision.estimate) + source;
     return fmt::format("the load of the last {} asks for {:.2f}{}", FormatDuration(window),
                        decision.mean, source);
   };

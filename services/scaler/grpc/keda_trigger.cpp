@@ -21,6 +21,7 @@ absl::StatusOr<KedaTrigger> KedaTrigger::Parse(std::string_view ns, std::string_
     const auto found = metadata.find(std::string(key));
     return found == metadata.end() ? nullptr : &found->second;
   };
+  const bool is_operators = find(scaling::kSpecHashKey) != nullptr;
 
   for (const auto& [key, type] :
        {std::pair(scaling::kInterceptorRouteKey, Type::kInterceptorRoute),
@@ -28,7 +29,9 @@ absl::StatusOr<KedaTrigger> KedaTrigger::Parse(std::string_view ns, std::string_
     const std::string* route = find(key);
     if (route == nullptr) continue;
     if (route->empty()) return Invalid("trigger metadata {} is empty: expected a name", key);
-    return KedaTrigger(type, ns, *route);
+    KedaTrigger trigger(type, ns, *route);
+    trigger.leaves_out_backlog_ = is_operators;
+    return trigger;
   }
   if (const std::string* text = find(scaling::kInterceptorTargetKey)) {
     const std::optional<int64_t> target = ParseInt(*text);
@@ -48,6 +51,7 @@ absl::StatusOr<KedaTrigger> KedaTrigger::Parse(std::string_view ns, std::string_
     }
     KedaTrigger trigger(Type::kWorkload, ns, workload->Reference());
     trigger.workload_ = *std::move(workload);
+    trigger.leaves_out_backlog_ = is_operators;
     return trigger;
   }
   return Invalid("the trigger's metadata needs one of {}, {}, {} and {}",
@@ -90,17 +94,24 @@ std::vector<KedaMetric> KedaTrigger::Metrics(const scaling::DemandBoard& board,
     return KedaMetric{api::ScaledObjectMetricName(ns_, name_), std::ceil(value), target, true};
   };
 
+  const auto value_of = [&](const scaling::Metric& metric) {
+    if (!leaves_out_backlog_ || metric.source != scaling::kConcurrencySource) return metric.value;
+    // To three decimals, or 4.0000001 would be rounded up.
+    return std::round((metric.value - demand->backlog * metric.target) * 1000) / 1000;
+  };
+
   std::vector<KedaMetric> metrics;
   switch (type_) {
     case Type::kWorkload:
-      metrics.push_back({std::string(scaling::kWorkloadMetric), demand->replicas()});
+      metrics.push_back({std::string(scaling::kWorkloadMetric),
+                         leaves_out_backlog_ ? demand->WithoutBacklog() : demand->replicas()});
       break;
     case Type::kAllRoutes:
       metrics.push_back(whole(demand->replicas(), static_cast<double>(target_)));
       break;
     case Type::kHttpScaledObject:
       for (const scaling::Metric& metric : board.FindRoute(route_kind(), topic_)->metrics()) {
-        metrics.push_back(whole(metric.value, metric.target));
+        metrics.push_back(whole(value_of(metric), metric.target));
       }
       break;
     case Type::kInterceptorRoute:
@@ -109,7 +120,7 @@ std::vector<KedaMetric> KedaTrigger::Metrics(const scaling::DemandBoard& board,
                                ? api::RateMetricName(name_)
                                : api::ConcurrencyMetricName(name_);
         if (!requested.empty() && requested != name) continue;
-        metrics.push_back({std::move(name), metric.value, metric.target});
+        metrics.push_back({std::move(name), value_of(metric), metric.target});
       }
       break;
   }

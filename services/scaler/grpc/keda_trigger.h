@@ -62,6 +62,7 @@ class KedaTrigger {
   std::string topic_;
   scaling::WorkloadId workload_;
   int64_t target_ = 1;
+  bool leaves_out_backlog_ = false;
 };
 
 }  // namespace kedahttp::scaler

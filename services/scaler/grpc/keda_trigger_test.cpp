@@ -75,5 +75,32 @@ TEST_CASE("bad trigger metadata is refused by name") {
   CHECK(Message(trigger.status()).find(row.complaint) != std::string::npos);
 }
 
+TEST_CASE("only the operator's triggers leave out a queue of quick requests") {
+  MonoTime now = MonoTime() + 1000h;
+  scaling::TrafficLedger ledger;
+  scaling::DemandBoard board(ledger, now);
+  api::Route route{.ns = "shop", .name = "web", .key = "shop/web"};
+  route.spec.scaling_metric = {.concurrency_target = 10};
+  route.spec.autoscaling = api::Autoscaling{.target = {.name = "app"}};
+  board.PutRoute(route, now);
+  ledger.SetInterceptors(std::vector<scaling::ListedInterceptor>{{"a"}}, now);
+  for (int64_t held = 0; held <= 100; held += 5, now += 1s) {
+    ledger.OnPoll("a", {now, now, true, {{"shop/web", {held, held, held}}}});
+    board.Tick(now);
+    board.Settle();
+  }
+
+  Metadata metadata = GENERATE(Metadata{{"interceptorRoute", "web"}},
+                               Metadata{{"workload", "Deployment.apps/app"}});
+  const auto replicas = [&] {
+    const KedaMetric metric = KedaTrigger::Parse("shop", "own", metadata)->Metrics(board).at(0);
+    return metric.value / metric.target;
+  };
+  CHECK(replicas() == 10);
+  metadata["specHash"] = "0";
+  // Five a second, and a hundred in a minute, at the one second that each is taken to need.
+  CHECK(replicas() == Approx((5 + 100.0 / 60) / 10).margin(0.001));
+}
+
 }  // namespace
 }  // namespace kedahttp::scaler

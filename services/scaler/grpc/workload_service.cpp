@@ -39,6 +39,14 @@ void Write(const scaling::Demand& demand, MonoTime now, v1::WorkloadDemand& mess
   message.set_source(demand.source);
   message.set_needed_by(demand.needed_by);
   message.set_waits_for(demand.waits_for);
+  message.set_replicas_by_others(demand.wanted_by_others);
+  if (!demand.requests) return;
+  v1::RequestLoad& requests = *message.mutable_requests();
+  requests.set_running(demand.requests->running);
+  requests.set_waiting(demand.requests->waiting);
+  requests.set_arriving(demand.requests->arriving);
+  requests.set_ending(demand.requests->ending);
+  requests.set_limited(demand.requests->limited);
 }
 
 void WriteHealth(const std::string& key, const scaling::RouteMeter& meter,

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from benchmarks.proxy.chart import text
 from benchmarks.replay.curves import wait_of
-from benchmarks.replay.simulator import FIXED, FORESIGHT, HPA, KPA, OURS
+from benchmarks.replay.simulator import FIXED, FORESIGHT, HPA, KEDA, KPA, OURS, RELEASED
 from benchmarks.report import Result
 
 PANEL, HEIGHT, LEFT, TOP, GAP = 220, 220, 64, 78, 24
 COLOURS = {
     OURS: "#0969da",
+    KEDA: "#54aeff",
+    RELEASED: "#8250df",
     KPA: "#1a7f37",
     HPA: "#bc4c00",
     FIXED: "#57606a",
@@ -63,7 +65,7 @@ def draw(results: list[Result]) -> str:
     parts = [f'<rect width="{width}" height="{bottom + 42}" fill="white"/>']
     parts.append(text(12, 20, f"Replica-seconds against mean wait: {title}"))
     for place, (name, colour) in enumerate(COLOURS.items()):
-        x = LEFT + 115 * place
+        x = 12 + 107 * place
         parts.append(f'<path d="M{x} 40h18" stroke="{colour}" stroke-width="3"/>')
         parts.append(text(x + 23, 44, name))
     for cost in costs.marks([1, 2, 5]):

@@ -9,11 +9,11 @@ from pathlib import Path
 from benchmarks.replay import simulator
 from benchmarks.replay.curves import Comparison, Curve, wait_of
 from benchmarks.replay.idle import compare_idle_periods
-from benchmarks.replay.simulator import FIXED, FORESIGHT, HPA, KPA, OURS
+from benchmarks.replay.simulator import FIXED, FORESIGHT, HPA, KEDA, KPA, OURS, RELEASED
 from benchmarks.replay.simulator import Figures, Outcome, Run, Setup
 from benchmarks.report import BenchError, Result, Spread, Target
 
-SWEPT = [OURS, KPA, HPA]
+SWEPT = [OURS, KEDA, RELEASED, KPA, HPA]
 # Of a pod's slots. Closest together where a steady load begins to queue.
 TARGET_SHARES = [0.125, 0.18, 0.25, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 4, 6, 8, 16]
 SIZES = [*range(1, 16), 16, 18, 20, 24, 28, 32, 40, 48, 64, 80, 100]
@@ -77,6 +77,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--targets", type=positives, help="those of the sweep (default: 1/8 to 16 times the slots)"
+    )
+    group.add_argument(
+        "--on-cluster",
+        action="store_true",
+        help="send the trace to real pods, scaled by ours and by the real HPA, and compare their "
+        "cost with the simulator's; it takes as long as the trace",
     )
     group.add_argument(
         "--no-pod-limit",

@@ -13,6 +13,8 @@ from localcluster import layout
 OURS, KPA, HPA, FIXED, FORESIGHT = "kedahttp", "KPA model", "HPA model", "fixed size", "foresight"
 # Ours with `idleAfter: auto`.
 LEARNED = "idleAfter: auto"
+# Our rule as it was released, and the HPA model on the signal that mode keda gives it.
+RELEASED, KEDA = "0.1.0", "mode keda"
 
 # replica_seconds, mean_wait, p99_wait, cold_starts and most_replicas.
 Figures = dict[str, float]
@@ -44,6 +46,8 @@ class Run:
     # The concurrency for one replica. For a fixed size, its replicas.
     target: float
     idle: float
+    # When the HPA looks, and every 15 s from then.
+    phase: float = 0
 
 
 @dataclass(frozen=True)
