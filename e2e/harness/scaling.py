@@ -61,7 +61,7 @@ def operator_writes(ns, operator):
 def condition_writes(ns, operator):
     """How many of its status writes in `ns` were about more than the state and the counts."""
     bodies = [event.get("requestObject", {}) for event in audited_writes(ns.name, operator.user)]
-    return sum("conditions" in body.get("status", {}) for body in bodies)
+    return sum("status" in body and "conditions" in body["status"] for body in bodies)
 
 
 def scaler_rules_with_component():
@@ -161,9 +161,7 @@ def hpa_for(ns, app, minimum):
     target = {"apiVersion": "apps/v1", "kind": app.kind, "name": app.name}
     spec = {"scaleTargetRef": target, "minReplicas": minimum, "maxReplicas": 5}
     metadata = {"name": app.name}
-    hpa = ns.apply({"kind": "HorizontalPodAutoscaler", "metadata": metadata, "spec": spec})
-    ns.cleanups.callback(lambda: hpa.exists() and hpa.delete())
-    return hpa
+    return ns.apply({"kind": "HorizontalPodAutoscaler", "metadata": metadata, "spec": spec})
 
 
 def put_to_sleep(ns, mode, *apps):

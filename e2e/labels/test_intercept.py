@@ -150,7 +150,7 @@ def test_an_inner_service_is_ours_only_while_it_has_no_ready_pod(intercepting, n
     # Its calls keep nothing awake, so they go on through each scale-down, and then wake it.
     with Load(call, 1) as load:
         for _ in range(2):
-            (pod,) = db.wait_ready().pods()
+            (pod,) = eventually(db.ready_pods)
             eventually(pod.exists, False)
             wait_for_more(load)
     assert load.outcomes().keys() == {200}
@@ -252,7 +252,7 @@ def test_one_command_repairs_what_a_forced_deletion_leaves(mine, ns, asleep):
     path = cron_job.path() + "?fieldManager=keda-http-operator"
     ns.api.call("PATCH", path, marks, "application/merge-patch+json")
     gates = {"schedulingGates": [{"name": "http.keda.sh/environment"}]}
-    metadata = {"name": "gated", "labels": {"http.keda.sh/gated": "true"}}
+    metadata = {"name": "gated"}
     gated = ns.apply({"kind": "Pod", "metadata": metadata, "spec": {**template["spec"], **gates}})
 
     release("--deployment=none", f"--watch-namespace={ns.name}")

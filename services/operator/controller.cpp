@@ -46,6 +46,7 @@ Controller::Controller(const Options& options, const std::string& scaler_address
           [this](const std::string& key) {
             idle_.Update(key);
             autoscaler_->OnDemand(key);
+            starts_.OnDemand(key);
             status_.OnDemand(key);
           },
           std::bind_front(&Controller::TouchWorkload, this)),
@@ -185,6 +186,8 @@ void Controller::OnRoute(const api::RouteChange& change) {
 
 void Controller::OnObject(const api::RouteChange& change) {
   if (!change.old_object && !change.new_object) return;
+  // For a new status alone, so that the table does not keep the earlier version in memory.
+  if (!change.edited && change.after != change.before) table_.Put(change.after);
   if (reservations_) {
     HostGrace::Changes changes;
     grace_.Apply(change.old_object, change.new_object, context_.clock.wall(), changes);
@@ -279,6 +282,7 @@ std::vector<MetricFamily> Controller::Metrics() const {
                     static_cast<double>(workloads_.all().size())),
       std::move(writes),
   };
+  families.push_back(status_.WakeMetrics());
   AddSavingMetrics(routes_.routes(), families);
   return families;
 }

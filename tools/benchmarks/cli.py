@@ -14,8 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import cluster, environments, namespaces, no_wake, overload, plugin, report, routes
-from benchmarks import wake
+from benchmarks import busy_wake, cluster, cold_start, environments, namespaces, no_wake, overload
+from benchmarks import plugin, report, routes, wake
 from benchmarks.proxy import chart, course as proxy
 from benchmarks.replay import chart as replay_chart, course as replay, live
 from benchmarks.report import BenchError, Result
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]]
         api, options.workload or proxy.NAMES, options.turns, options.milliseconds / 1000
     ),
     "wake": lambda api, options: wake.run(api, options.wakes),
+    "busy-wake": lambda api, options: busy_wake.run(api, options.routes[-1], options.wakes),
     "routes": lambda api, options: routes.run(api, options.routes),
     "plugin": lambda api, options: plugin.run(api, options.routes[-1], options.rounds),
     "fleet": lambda api, options: run_fleet(api),
@@ -39,6 +40,9 @@ BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]]
     "namespaces": lambda api, options: namespaces.run(api, options.namespaces),
     "no-wake": lambda api, options: no_wake.run(api, options.rounds, options.seconds),
     "replay": live.run,
+    "cold-start": lambda api, options: cold_start.run(
+        api, options.case or cold_start.NAMES, options.starts
+    ),
 }
 MISSED_TARGET = 3
 
@@ -99,7 +103,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--chart", type=Path, help="of proxy and replay: where to draw the results, as SVG"
     )
-    parser.add_argument("--wakes", type=count, default=50, help="of wake (default: %(default)s)")
+    parser.add_argument(
+        "--wakes", type=count, default=50, help="of wake and busy-wake (default: %(default)s)"
+    )
     parser.add_argument(
         "--routes", type=sizes, default="10,500,5000", help="of routes (default: %(default)s)"
     )
@@ -126,6 +132,15 @@ def parse() -> argparse.Namespace:
         "--namespaces", type=count, default=1000, help="how many (default: %(default)s)"
     )
     replay.add_arguments(parser)
+    parser.add_argument(
+        "--case", action="append", choices=cold_start.NAMES, help="of cold-start (default: all)"
+    )
+    parser.add_argument(
+        "--starts", type=count, default=3, help="of each of those (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--stand-in", action="store_true", help="of cold-start: not on the real node"
+    )
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--inside", choices=BENCHMARKS, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -150,18 +165,22 @@ def run_inside(options: argparse.Namespace) -> int:
     api = cluster.Api()
     if options.inside == "proxy":
         sources.hide()
-    cluster.install(api)
+    if options.inside == "cold-start":
+        cluster.install_full()
+    else:
+        cluster.install(api)
     pickle.dump(BENCHMARKS[options.inside](api, options), sys.stdout.buffer)
     return 0
 
 
-def run_in_new_cluster(name: str) -> list[Result]:
+def run_in_new_cluster(name: str, options: argparse.Namespace) -> list[Result]:
     state = layout.State.chosen("cluster-bench")
     cluster.progress(f"Starting a cluster for {name}, with its logs in {state.logs}")
     command = [sys.executable, "-m", "benchmarks.cli", f"--inside={name}", *sys.argv[1:]]
     if name == "proxy":
         os.environ["PATH"] += f":{programs.ensure(['traefik'])['traefik'].parent}"
-    with host.temporary(state):
+    is_real = name == "cold-start" and not options.stand_in
+    with host.temporary(state, layout.Node.REAL if is_real else layout.Node.STAND_IN):
         done = subprocess.run(host.entering(state, command), stdout=subprocess.PIPE)
     if done.returncode != 0:
         raise BenchError(f"{name} did not finish")
@@ -173,7 +192,7 @@ def run(options: argparse.Namespace) -> int:
     if options.name == "replay" and not options.on_cluster:
         results = replay.run(options)
     else:
-        results = [result for name in names for result in run_in_new_cluster(name)]
+        results = [result for name in names for result in run_in_new_cluster(name, options)]
     if options.chart:
         draw = replay_chart.draw if options.name == "replay" else chart.draw
         options.chart.write_text(draw(results))

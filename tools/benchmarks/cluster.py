@@ -28,6 +28,7 @@ GROUPS = {
     "configmaps": "api/v1",
     "deployments": "apis/apps/v1",
     "endpointslices": "apis/discovery.k8s.io/v1",
+    "hostreservations": "apis/http.keda.sh/v1beta1",
     "ingresses": "apis/networking.k8s.io/v1",
     "interceptorroutes": "apis/http.keda.sh/v1beta1",
     "pods": "api/v1",
@@ -40,11 +41,11 @@ def progress(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def wait_for(what: str, probe: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + PATIENCE
+def wait_for(what: str, probe: Callable[[], T | None], patience: float = PATIENCE) -> T:
+    deadline = time.monotonic() + patience
     while not (found := probe()):
         if time.monotonic() > deadline:
-            raise BenchError(f"waited {PATIENCE} s in vain for {what}")
+            raise BenchError(f"waited {patience} s in vain for {what}")
         time.sleep(0.2)
     return found
 
@@ -120,6 +121,9 @@ class Api:
         metadata = {"name": name, "labels": labels or {}}
         self.call("POST", path_of(plural), {"metadata": metadata, **fields})
 
+    def delete(self, plural: str, name: str) -> None:
+        self.call("DELETE", path_of(plural, name))
+
     def create_route(
         self, name: str, selector: Json | None, port: int, protocol: str | None = None, **spec: Any
     ) -> None:
@@ -133,9 +137,9 @@ class Api:
         ports = [{"name": "http", "port": 80, "targetPort": port, "appProtocol": protocol}]
         self.create("services", name, spec={"selector": selector, "ports": ports, **spec})
 
-    def create_route_alone(self, name: str, service: str = "", **spec: Any) -> None:
+    def create_route_alone(self, name: str, service: str = "", port: int = 80, **spec: Any) -> None:
         spec["rules"] = [{"hosts": [host_of(name)]}]
-        spec["target"] = {"service": service or name, "port": 80}
+        spec["target"] = {"service": service or name, "port": port}
         spec.setdefault("scalingMetric", {"concurrency": {"targetValue": 100}})
         kind = {"apiVersion": "http.keda.sh/v1beta1", "kind": "InterceptorRoute"}
         self.create("interceptorroutes", name, None, **kind, spec=spec)
@@ -206,17 +210,13 @@ class Api:
 
 
 def install(api: Api) -> None:
-    """kedahttp from the manifests that users apply, with one interceptor thread."""
+    """kedahttp from the manifests that users apply, with one worker and default limits."""
     progress("Installing kedahttp")
     kubectl("apply", "--kustomize", str(layout.CHECKOUT / "deploy/overlays/standalone"))
     files.write()
     settings = {
         "WORKERS": "1",
         "SHUTDOWN_DELAY": "0s",
-        # As many as the peers keep.
-        "MAX_IDLE_CONNS": "6000",
-        "MAX_IDLE_CONNS_PER_HOST": "6000",
-        "UPSTREAM_IDLE_TIMEOUT": "1h",
         "PROXY_TLS_ENABLED": "true",
         "PROXY_TLS_CERT_PATH": "/files/tls.crt",
         "PROXY_TLS_KEY_PATH": "/files/tls.key",
@@ -232,17 +232,33 @@ def install(api: Api) -> None:
     wait_for("the namespace", lambda: bool(api.call("GET", accounts)["items"]))
 
 
-def add_component(name: str) -> None:
-    """What `install` has patched stays. The services may be replaced."""
+def apply_overlay(name: str, components: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        deploy = os.path.relpath(layout.CHECKOUT / "deploy", folder)
         parts = {
-            "resources": [f"{deploy}/overlays/standalone"],
-            "components": [f"{deploy}/components/{name}"],
+            "resources": [os.path.relpath(layout.CHECKOUT / "deploy/overlays" / name, folder)],
+            "components": [os.path.relpath(component, folder) for component in components],
         }
         Path(folder, "kustomization.yaml").write_text(json.dumps(parts))
         kubectl("apply", "--kustomize", folder)
-    kubectl("rollout", "status", "--namespace=keda", f"--timeout={PATIENCE}s", "deployments")
+    kubectl("rollout", "status", "--namespace=keda", "--timeout=10m", "deployments")
+
+
+def add_component(name: str) -> None:
+    """What `install` has patched stays. The services may be replaced."""
+    apply_overlay("standalone", [layout.CHECKOUT / "deploy/components" / name])
+
+
+def install_full() -> None:
+    """The overlay `full` as it is; on the real node, with images of the binaries."""
+    progress("Installing kedahttp")
+    if not layout.has_real_node():
+        return apply_overlay("full", [])
+    with tempfile.TemporaryDirectory() as images:
+        push = [str(layout.CHECKOUT / "tools/images"), "--push", f"{layout.REGISTRY}/bench", images]
+        done = subprocess.run(push, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise BenchError(f"tools/images: {done.stderr}")
+        apply_overlay("full", [Path(images)])
 
 
 def wait_intercepted(api: Api, service: str, namespace: str = NAMESPACE) -> None:

@@ -53,13 +53,14 @@ def add_apps(numbers: range, backend: Pod) -> None:
 
 
 def renew_routes(api: Api, size: int) -> None:
-    """Afterwards none has a status."""
+    """Afterwards none has a status, nor a reserved host, which costs a write of its own."""
 
     def create(bulk: Api, number: int) -> None:
         name = name_of(number)
         bulk.create_route_alone(name, autoscaling={"scaleTargetRef": {"name": name}})
 
     api.call("DELETE", path_of("interceptorroutes"))
+    api.call("DELETE", path_of("hostreservations", namespace="keda"))
     in_parallel(create, range(size))
 
 
@@ -80,7 +81,15 @@ def stop_services(api: Api) -> None:
     for service in SERVICES:
         scale(api, service, 0)
     pods = path_of("pods", namespace="keda")
-    cluster.wait_for("the services to end", lambda: not api.call("GET", pods)["items"])
+    interceptors = f"{pods}?labelSelector=app.kubernetes.io/instance!=operator"
+    interceptors += ",app.kubernetes.io/instance!=external-scaler"
+
+    def have_ended() -> bool:
+        # One in a Service's slices would wait for minutes for the operator to take it out.
+        api.call("DELETE", interceptors, {"gracePeriodSeconds": 0})
+        return not api.call("GET", pods)["items"]
+
+    cluster.wait_for("the services to end", have_ended)
 
 
 def pod_of(api: Api, service: str) -> Pod:

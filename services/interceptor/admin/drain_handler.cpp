@@ -11,14 +11,14 @@
 
 namespace kedahttp::interceptor {
 
-void DrainHandler::Serve(const net::ServerRequest& request, const net::Responder& responder) {
+void DrainHandler::Serve(const net::ServerRequest& request, const AdminPort::Reply& reply) {
   if (!token_.Accepts(net::FindHeader(request.headers, net::kProofHeader).value_or(""),
                       net::InterceptorAudience(request.local_address))) {
-    return responder.Send(net::TextResponse(403, "only the operator may call this\n"));
+    return reply(net::TextResponse(403, "only the operator may call this\n"));
   }
   absl::StatusOr<api::DrainOrder> order = api::DrainOrder::Parse(request.body);
   if (!order.ok()) {
-    return responder.Send(net::TextResponse(400, fmt::format("{}\n", Message(order.status()))));
+    return reply(net::TextResponse(400, fmt::format("{}\n", Message(order.status()))));
   }
   std::vector<std::string> pods;
   proxy::PodLoads loads;
@@ -32,15 +32,13 @@ void DrainHandler::Serve(const net::ServerRequest& request, const net::Responder
   lapse_.After(api::DrainOrder::kHoldsFor, [this] { catalog_.SetLeaving({}); });
 
   // Each worker has the new routes by the time that it counts.
-  workers_.CountLoads(std::move(loads), [this, responder, pods](const proxy::PodLoads& counted) {
+  workers_.CountLoads(std::move(loads), [reply, pods](const proxy::PodLoads& counted) {
     api::DrainAnswer answer;
     for (const std::string& pod : pods) {
       answer.requests[pod] =
           static_cast<int32_t>(std::min<size_t>(counted.at(StableHash(pod)), INT32_MAX));
     }
-    loop_.Post([responder, body = answer.Dump()] {
-      responder.Send({.headers = {{"Content-Type", "application/json"}}, .body = body});
-    });
+    reply({.headers = {{"Content-Type", "application/json"}}, .body = answer.Dump()});
   });
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "interceptor/admin/admin_port.h"
 #include "interceptor/control/catalog.h"
 #include "interceptor/worker/workers.h"
 #include "kedahttp/net/loop.h"
@@ -16,16 +17,14 @@ class DrainHandler {
  public:
   DrainHandler(net::Loop& loop, Catalog& catalog, proxy::Workers& workers,
                std::string internal_token_file)
-      : loop_(loop),
-        catalog_(catalog),
+      : catalog_(catalog),
         workers_(workers),
         token_(std::move(internal_token_file)),
         lapse_(loop) {}
 
-  void Serve(const net::ServerRequest& request, const net::Responder& responder);
+  void Serve(const net::ServerRequest& request, const AdminPort::Reply& reply);
 
  private:
-  net::Loop& loop_;
   Catalog& catalog_;
   proxy::Workers& workers_;
   net::InternalToken token_;

@@ -1,10 +1,11 @@
 #include "interceptor/answers/error_page.h"
 
+#include <algorithm>
+
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "embedded/error.html.h"
-#include "embedded/waiting.css.h"
 #include "interceptor/answers/inline_page.h"
 #include "interceptor/codec/head.h"
 
@@ -19,9 +20,11 @@ struct ErrorWords {
 };
 
 const InlinePage& ErrorShell() {
-  static const InlinePage shell(embedded::kErrorHtml, "", embedded::kWaitingCss);
+  static const InlinePage shell = VisitorPage(embedded::kErrorHtml, "");
   return shell;
 }
+
+bool IsOfStart(Failure failure) { return std::ranges::count(codec::kStartFailures, failure) > 0; }
 
 ErrorWords WordsFor(Failure failure) {
   constexpr std::string_view kRetry = "Try again in a moment. If this lasts, tell whoever runs it.";
@@ -29,6 +32,7 @@ ErrorWords WordsFor(Failure failure) {
   if (failure == Failure::kNoRoute)
     return {"There is no app at this address", "Check the address."};
   if (failure == Failure::kPaused) return {"The app is paused", "Whoever runs it can resume it."};
+  if (IsOfStart(failure)) return {"The app could not start", kRetry};
   if (failure == Failure::kReadinessTimeout) return {"The app did not start in time", kRetry};
   if (failure == Failure::kUnknownPort || failure == Failure::kMissingBody) {
     return {"The app is not set up correctly", kTell};
@@ -54,10 +58,13 @@ std::string RenderWords(const ErrorWords& words, Failure failure) {
   const codec::FailureFacts facts = FactsOf(failure);
   std::string page = ErrorShell().html;
   Fill(page, "<!--title-->", words.title);
+  Fill(page, "<!--noscript-->\n", "");
   Fill(page, "<!--heading-->", words.title);
   Fill(page, "<!--advice-->", words.advice);
+  // Like the waiting page, it does not show visitors why an app cannot start.
+  const std::string cause = IsOfStart(failure) ? "" : fmt::format(" ({})", facts.word);
   Fill(page, "<!--code-->",
-       fmt::format("{} {} ({})", facts.status, codec::ReasonPhrase(facts.status), facts.word));
+       fmt::format("{} {}{}", facts.status, codec::ReasonPhrase(facts.status), cause));
   return page;
 }
 

@@ -134,7 +134,8 @@ void Attempt::Open() {
     return RepeatAfter(ctx_.worker.policy.redial_delay);
   }
   if (!multiplexes) stream = pool_->TryOpen(reuse);
-  if (stream != nullptr) return OnStream(*stream);
+  reused = stream != nullptr;
+  if (reused) return OnStream(*stream);
   ctx_.phase = Phase::kConnecting;
   ctx_.ArmTimer(ticket.ConnectDeadline());
   ctx_.client->SetPaused(true);
@@ -284,7 +285,7 @@ void Attempt::OnLost(codec::Loss loss) {
         fmt::format("{} broke the protocol (the appProtocol of its Service's port asks for {})",
                     server(), backend.http2 ? "HTTP/2" : "no HTTP/2"));
   }
-  const bool may_repeat = ctx_.request.idempotent() && reuse != Reuse::kNone;
+  const bool may_repeat = ctx_.request.idempotent() && !at_.dropped;
   const bool harmless = loss == codec::Loss::kUnprocessed || CanTakeBack() ||
                         (loss == codec::Loss::kUnanswered && may_repeat);
   if (!harmless || !ctx_.request.replayable() || ++at_.repeats > kMaxRepeats) {
@@ -295,8 +296,10 @@ void Attempt::OnLost(codec::Loss loss) {
   at_.upstream_lost = false;
   if (loss != codec::Loss::kUnanswered) return Repeat();
 
+  // The first loss of a reused connection may be an idle close, which says nothing of the request.
+  at_.dropped = !reused || reuse == Reuse::kNone;
   // A killed process closes its sockets one by one, and meanwhile still accepts connections. The
-  // one repeat must not be spent on it: it goes to another pod, or waits a moment.
+  // repeat must not be spent on it: it goes to another pod, or waits a moment.
   reuse = Reuse::kNone;
   at_.shunned_pod = pool_->pod_id();
   const bool has_choice = at_.shunned_pod != 0 && backend.available() &&

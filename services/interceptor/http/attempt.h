@@ -47,6 +47,8 @@ class Attempt final : private ConnectionPool::Waiter, private codec::StreamEvent
     /// The interceptor that passed it here has been told to send the body.
     bool taken = false;
     int repeats = 0;
+    /// A server has dropped it, and it has had its one repeat: it may be what kills pods.
+    bool dropped = false;
     int cut_handshakes = 0;
     /// The errno of the last dial that failed.
     int dial_error = 0;

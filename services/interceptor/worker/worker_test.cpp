@@ -199,6 +199,30 @@ TEST_CASE_METHOD(WorkerRig, "an idempotent request is repeated once, and a POST 
   CHECK(Reading().request_count == 1);
 }
 
+TEST_CASE_METHOD(WorkerRig, "a GET outlasts an idle close, a killed pod and then a wake") {
+  Publish();
+  auto [client, idle] = Forward(kGet);
+  idle.Send(loop, kOk);
+  Expect(client, "ok");
+  client.Send(loop, kGet);
+  Expect(idle, "GET / ");
+  idle.CloseWithReset();
+
+  io::FarEnd killed = Accept();
+  Expect(killed, "GET / ");
+  Publish(false);
+  killed.CloseWithReset();
+  Await([&] { return Reading().waiting == 1 || Reading().concurrency == 0; });
+  REQUIRE(client.Read().empty());
+
+  pod = "successor";
+  Publish();
+  io::FarEnd successor = Accept();
+  Expect(successor, "GET / ");
+  successor.Send(loop, kOk);
+  CHECK(Expect(client, "ok").starts_with("HTTP/1.1 200"));
+}
+
 TEST_CASE_METHOD(WorkerRig, "only a request that can be repeated gets a connection long idle") {
   Publish();
   auto [client, idle] = Forward(kGet);

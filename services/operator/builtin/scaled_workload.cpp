@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "kedahttp/api/awaited_services.h"
 #include "operator/observe/scale.h"
@@ -153,14 +154,10 @@ ScaleTerms ScaledWorkload::TermsNow(const Workload* workload, const ScaleFacts& 
   if (workload == nullptr || !terms.policy) return terms;
   const WallTime now = context_.clock.wall();
   SleepOrder::Facts seen{.replicas = state_.replicas};
-  const Workload::Routes& speakers =
-      workload->members.empty() ? workload->upstream : workload->members;
-  for (const auto& speaker : speakers) {
-    const api::Route& route = *speaker.second;
-    if (!api::SleepOrderOf(route)) continue;
-    // Only that one has the present status.
-    if (const api::RoutePtr latest = context_.routes.FindObject(route.kind, route.key)) {
-      seen.Add(*latest);
+  for (const Workload* speaker :
+       workload->members.empty() ? UpstreamOf(*workload) : std::vector{workload}) {
+    for (const auto& member : speaker->members) {
+      if (api::SleepOrderOf(*member.second)) seen.Add(*member.second, now);
     }
   }
   if (facts.demand != nullptr) {
@@ -227,7 +224,11 @@ void ScaledWorkload::Step() {
 
 void ScaledWorkload::Patch(const WriteScale& write) {
   read_.Cancel();
-  kube::Request request = ScaleRequest(scale_path_, write.replicas);
+  // Where the size is the workload's own, a count that a deploy has just written must stand.
+  const bool yields =
+      terms_.sizing == ScaleTerms::Sizing::kOwn && state_.watched && state_.replicas == 0;
+  kube::Request request =
+      (yields ? ScaleFromZeroRequest : ScaleRequest)(scale_path_, write.replicas);
   // Repeated after a Retry-After, a sleep could reach a workload that has load by then.
   if (!write.is_wake) request.max_retries = 0;
   const kube::Client& client = write.is_wake ? tools_.wakes : tools_.changes;
@@ -248,7 +249,9 @@ void ScaledWorkload::OnPatched(const WriteScale& write, int32_t before, const Js
                                           replicas, write.why.cause);
   Log(LogLevel::kInfo, message, {{"namespace", ns_}});
   const Workload* workload = context_.workloads.Find(key_);
-  if (workload != nullptr) TellRoutes(tools_.events, *workload, write.why.reason, message);
+  if (workload != nullptr) {
+    TellRoutes(tools_.events, *workload, write.why.reason, message, write.why.annotations);
+  }
   if (workload == nullptr || workload->members.empty()) {
     tools_.events.Record({terms_.target.ApiVersion(), terms_.target.Kind(), ns_, terms_.target.name,
                           std::string(scale["metadata"]["uid"].StringOr(""))},

@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from benchmarks.faults import ledger, targets
+from benchmarks.faults import ledger, remains, targets
 from benchmarks.faults.backend import CLOSED_IDLE, CUT, DAMAGED, RESET, STALLED, TAKEN
 from benchmarks.faults.ledger import LOST, MISDELIVERED, TWICE, BackendLedger, Kill, Sent
 from benchmarks.faults.remains import Remains
@@ -58,7 +58,6 @@ def test_a_changed_body_is_found_at_either_end():
         (judge(DROPPED, [TAKEN, RESET]), "before its response"),
         (judge(DROPPED._replace(method=b"PUT", size=65537), [TAKEN, RESET]), "before its response"),
         (judge(CUT_SHORT._replace(method=b"GET"), [TAKEN, CUT]), "during its response"),
-        (judge(DROPPED._replace(method=b"GET"), [CLOSED_IDLE, TAKEN, RESET]), "before its"),
         (judge(DROPPED, kill=KILL), "read by a pod"),
         (judge(DROPPED, [], kill=KILL), "unread in the socket"),
     ],
@@ -79,6 +78,7 @@ def test_a_failure_that_is_tied_to_a_fault_is_counted_by_cause(verdict, cause):
         judge(DROPPED, [TAKEN, STALLED]),
         judge(DROPPED._replace(method=b"GET"), [CLOSED_IDLE]),
         judge(DROPPED._replace(method=b"GET"), [TAKEN, RESET]),
+        judge(DROPPED._replace(method=b"GET"), [CLOSED_IDLE, TAKEN, RESET]),
         judge(DROPPED._replace(method=b"PUT", size=65536), kill=KILL),
         judge(DROPPED._replace(status=0, error=ledger.NO_RESPONSE), [TAKEN, RESET], kill=KILL),
         judge(DROPPED._replace(status=0, error=ledger.NO_END), [TAKEN, STALLED]),
@@ -117,3 +117,10 @@ def test_each_shortfall_misses_its_target():
     assert missed(counted=1) == ["requests still counted"]
     assert missed(descriptors={"scaler": 21}) == ["descriptors, scaler"]
     assert missed(anonymous_mib={"scaler": 5.1}) == ["memory gained, scaler"]
+
+
+def test_memory_is_read_once_it_has_stopped_falling(monkeypatch):
+    readings = (Remains(0, {}, {"interceptor": mib}) for mib in (4.8, 3.4, 2.9, 2.85, 0))
+    monkeypatch.setattr(remains, "measure", lambda api: next(readings))
+    monkeypatch.setattr(remains.time, "sleep", lambda seconds: None)
+    assert remains.at_rest(None, []).anonymous_mib == {"interceptor": 2.85}
