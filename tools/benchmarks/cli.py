@@ -41,7 +41,7 @@ BENCHMARKS: dict[str, Callable[[cluster.Api, argparse.Namespace], list[Result]]]
     "no-wake": lambda api, options: no_wake.run(api, options.rounds, options.seconds),
     "replay": live.run,
     "cold-start": lambda api, options: cold_start.run(
-        api, options.case or cold_start.NAMES, options.starts
+        api, options.case or cold_start.NAMES, options.cold_starts
     ),
 }
 MISSED_TARGET = 3
@@ -136,7 +136,7 @@ def parse() -> argparse.Namespace:
         "--case", action="append", choices=cold_start.NAMES, help="of cold-start (default: all)"
     )
     parser.add_argument(
-        "--starts", type=count, default=3, help="of each of those (default: %(default)s)"
+        "--cold-starts", type=count, default=3, help="of each of those (default: %(default)s)"
     )
     parser.add_argument(
         "--stand-in", action="store_true", help="of cold-start: not on the real node"
