@@ -11,7 +11,8 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPO
 set(entry_headers api/route.h routing/table.h queue/wire.h scaling/replicas.h)
 set(headers_they_include
   api/scaling_plan.h api/spec.h base/json.h base/status.h base/time.h formula/formula.h
-  routing/request.h scaling/behavior.h scaling/load_estimator.h scaling/moving_mean.h)
+  routing/request.h scaling/behavior.h scaling/load_estimator.h scaling/moving_mean.h
+  scaling/pod_backlog.h)
 foreach(header IN LISTS entry_headers headers_they_include)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES libs/kedahttp/${header}

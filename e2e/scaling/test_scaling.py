@@ -42,16 +42,17 @@ def test_requests_that_wait_for_a_start_are_not_taken_for_load(kedahttp, ns):
     wait_ready(route)
     kedahttp.interceptor.wait_for_route(route)
 
-    # The queue of five requests a second during a start of 20 s, in half the time.
+    # Five requests a second during a start of 20 s.
     held = []
     for _ in range(100):
         held.append(background(kedahttp.interceptor.get, route.host, timeout=120))
-        time.sleep(0.1)
+        time.sleep(0.2)
     eventually(lambda: kedahttp.interceptor.counts(route)["Waiting"], 100)
     assert 1 <= app.replicas() <= 2
     eventually(lambda: [pod for pod in app.pods() if pod.ip and not app.set_ready(True, pod)])
 
     assert {request.result().status for request in held} == {200}
+    consistently(lambda: app.replicas() <= 2, True, seconds=3)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "kedahttp/base/status.h"
@@ -19,8 +20,8 @@ struct Tuning {
   int32_t max = 100;
   /// Between two of the scaler's polls.
   Duration tick = std::chrono::milliseconds(500);
-  /// The route has `maxConcurrencyPerPod`.
-  bool limited = true;
+  /// The route's `maxConcurrencyPerPod`.
+  std::optional<int32_t> pod_limit = PodModel().slots;
   /// When the HPA looks, and every 15 s from then.
   Duration phase{};
   /// For ours and the HPA: the scaler tells a queue from load. Release 0.1.0 did not.

@@ -9,8 +9,7 @@ namespace {
 class Builtin : public Autoscaler {
  public:
   explicit Builtin(const Tuning& tuning)
-      : target_(tuning.target),
-        tells_backlog_(tuning.tells_backlog),
+      : tells_backlog_(tuning.tells_backlog),
         route_(tuning),
         policy_{.max = tuning.max, .scaledown_period = tuning.idle} {
     decider_.Observe(DemandAt(MonoTime()), policy_, MonoTime());
@@ -47,14 +46,14 @@ class Builtin : public Autoscaler {
   /// What the scaler's stream would tell the operator.
   [[nodiscard]] scaling::ReplicaDemand DemandAt(MonoTime now) const {
     const scaling::Demand& demand = route_.meter().demand();
-    return {.wanted = demand.LowerBound() / target_,
+    return {.wanted = demand.LowerBound() / route_.share(),
             .active = demand.active,
             .idle = now - demand.idle_since.value_or(now),
             .last_request = demand.last_request,
-            .requests = tells_backlog_ ? std::optional(*demand.requests / target_) : std::nullopt};
+            .requests =
+                tells_backlog_ ? std::optional(*demand.requests / route_.share()) : std::nullopt};
   }
 
-  double target_;
   bool tells_backlog_;
   PolledRoute route_;
   scaling::ReplicaPolicy policy_;

@@ -78,7 +78,7 @@ absl::StatusOr<Json> ReplayOnce(const Trace& trace, const Json& order, const Jso
                       .idle = SecondsOr(run["idle"], Tuning().idle),
                       .max = CountOr(order["max"], Tuning().max),
                       .tick = SecondsOr(order["tick"], Tuning().tick),
-                      .limited = model.limited,
+                      .pod_limit = model.limited ? std::optional(model.slots) : std::nullopt,
                       .phase = SecondsOr(run["phase"], {})};
   if (tuning.target <= 0 || tuning.tick <= Duration::zero() || model.start < Duration::zero()) {
     return Invalid("a run needs a target and a tick above 0, and a start of 0 or more");

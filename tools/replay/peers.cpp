@@ -94,8 +94,8 @@ class Hpa : public Autoscaler {
 
     int32_t replicas = std::max(pods.replicas, 1);
     if (pods.replicas > 0 && next_sync_ == now) {
-      replicas =
-          Sync(tuning_.tells_backlog ? demand.WithoutBacklog() : demand.replicas(), replicas, now);
+      const double wanted = tuning_.tells_backlog ? demand.WithoutBacklog() : demand.replicas();
+      replicas = Sync(wanted / route_.share(), replicas, now);
     }
     next_sync_ = NextMultiple(now - tuning_.phase, kSyncPeriod) + tuning_.phase;
     return {replicas, Sooner(Sooner(next_sync_, sleeps_at), route_.next_poll())};
@@ -105,10 +105,10 @@ class Hpa : public Autoscaler {
   static constexpr Duration kSyncPeriod = 15s;
   static constexpr Duration kStabilization = 300s;
 
-  int32_t Sync(double concurrency, int32_t current, MonoTime now) {
-    const bool is_near = std::abs(concurrency / (tuning_.target * current) - 1) <= 0.1;
+  int32_t Sync(double wanted, int32_t current, MonoTime now) {
+    const bool is_near = std::abs(wanted / current - 1) <= 0.1;
     proposals_.erase(proposals_.begin(), proposals_.upper_bound(now - kStabilization));
-    proposals_[now] = is_near ? current : PodsFor(concurrency, tuning_.target);
+    proposals_[now] = is_near ? current : PodsFor(wanted, 1);
     int32_t highest = 1;
     for (const auto& proposal : proposals_) highest = std::max(highest, proposal.second);
     return std::min({highest, std::max(2 * current, 4), tuning_.max});

@@ -1,6 +1,8 @@
 // The scaler's own code for one route, fed by a simulated interceptor.
 #pragma once
 
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,11 +14,13 @@
 
 namespace kedahttp::replay {
 
-/// Its concurrency target is 1, so that a sweep can divide by targets between the whole numbers.
 class PolledRoute {
  public:
-  explicit PolledRoute(const Tuning& tuning) : tick_(tuning.tick) {
-    meter_.SetHasPodLimit(tuning.limited);
+  explicit PolledRoute(const Tuning& tuning)
+      : tick_(tuning.tick),
+        share_(tuning.target / std::ceil(tuning.target)),
+        meter_({.concurrency_target = static_cast<int32_t>(std::ceil(tuning.target))}, MonoTime()) {
+    meter_.SetPodLimit(tuning.pod_limit);
     meter_.Update({}, /*complete=*/true, MonoTime());
   }
 
@@ -25,6 +29,9 @@ class PolledRoute {
   bool Read(const queue::Counter& counter, MonoTime now);
 
   [[nodiscard]] const scaling::RouteMeter& meter() const { return meter_; }
+  /// A sweep has targets between the whole numbers, which a route cannot. The meter has the next
+  /// whole one, so what it asks for is to be divided by this.
+  [[nodiscard]] double share() const { return share_; }
   /// Nothing while polls would find no traffic.
   [[nodiscard]] std::optional<MonoTime> next_poll() const { return next_poll_; }
 
@@ -32,8 +39,9 @@ class PolledRoute {
   void Poll(MonoTime at);
 
   Duration tick_;
+  double share_;
   scaling::InterceptorRecord record_{/*has_history=*/false, MonoTime()};
-  scaling::RouteMeter meter_{{.concurrency_target = 1}, MonoTime()};
+  scaling::RouteMeter meter_;
   /// As last read.
   scaling::Poll poll_{.routes = {{.key = "app"}}};
   std::vector<std::string> touched_;

@@ -1,5 +1,9 @@
+#include <array>
+#include <cmath>
 #include <memory>
 #include <numeric>
+#include <optional>
+#include <random>
 #include <string>
 
 #include "kedahttp/testing/catch.h"
@@ -114,8 +118,44 @@ TEST_CASE("quick requests that wait for a start need one replica, in either mode
   const auto make = GENERATE(&MakeBuiltin, &MakeHpa);
   const Requests requests = Steady(5, 10ms, 2min);
   const PodModel model{.start = 20s, .slots = 100, .limited = false};
-  CHECK(Simulate(requests, 2min, model, *make({.target = 10, .limited = false})).most_replicas ==
-        1);
+  CHECK(Simulate(requests, 2min, model, *make({.target = 10, .pod_limit = {}})).most_replicas == 1);
+}
+
+TEST_CASE("slow requests that all went to the first pod ask for no pods that could not help") {
+  // Seven serve the load. The first gets 600 requests, and needs ten minutes for them.
+  const Requests requests = Steady(5, 4s, 20min);
+  const PodModel model{.start = 120s, .limited = false};
+  const Tuning tuning{.target = 3, .pod_limit = {}};
+  const Outcome ours = Simulate(requests, 20min, model, *MakeBuiltin(tuning));
+  const Outcome kpa = Simulate(requests, 20min, model, *MakeKpa(tuning));
+  CHECK(kpa.most_replicas == tuning.max);
+  CHECK(ours.most_replicas <= 20);
+  CHECK(MeanWait(ours) < 1.05 * MeanWait(kpa));
+}
+
+TEST_CASE("whatever came before, a steady load ends at its concurrency over the target") {
+  std::mt19937 random(GENERATE(range(0U, 24U)));
+  const auto one_of = [&](auto... values) {
+    return std::array{values...}.at(random() % sizeof...(values));
+  };
+  Requests requests = Steady(one_of(1, 5, 20), one_of(10ms, 1000ms, 20000ms), 5min);
+  const int a_second = one_of(2, 10);
+  const std::chrono::seconds service = one_of(1s, 6s, 30s);
+  for (const Request& one : Steady(a_second, service, 35min)) {
+    requests.push_back({5min + one.at, service});
+  }
+  const int target = one_of(2, 10);
+  const PodModel model{.start = one_of(2s, 30s, 120s),
+                       .slots = one_of(2, 100) * target,
+                       .limited = one_of(0, 1) > 0};
+  const Tuning tuning{.target = static_cast<double>(target),
+                      .max = 1000,
+                      .pod_limit = model.limited ? std::optional(model.slots) : std::nullopt};
+  CAPTURE(a_second, service.count(), target, ToSeconds(model.start), model.slots, model.limited);
+  const Outcome outcome = Simulate(requests, 40min, model, *MakeBuiltin(tuning), 35min);
+  const double right = std::ceil(a_second * ToSeconds(service) / target);
+  CHECK(outcome.most_replicas >= right / 1.1);
+  CHECK(outcome.most_replicas <= std::ceil(right / 0.9));
 }
 
 TEST_CASE("the service time outlasts a sleep, so the next start is sized by it") {
@@ -135,7 +175,8 @@ TEST_CASE("requests that never end get a replica for each target, with or withou
   // Quick ones first, which teach it a service time that is wrong for the rest.
   Requests requests = Steady(5, 10ms, 5min);
   requests.insert(requests.end(), 16, {1h, 1h});
-  const auto autoscaler = make({.target = 2, .limited = limited});
+  const auto autoscaler =
+      make({.target = 2, .pod_limit = limited ? std::optional(2) : std::nullopt});
   const Outcome outcome = Simulate(requests, 2h, model, *autoscaler, 1h);
   CHECK(outcome.most_replicas == 8);
   CHECK(outcome.replica_seconds > 8 * 3500);

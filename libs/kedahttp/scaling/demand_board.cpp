@@ -72,7 +72,7 @@ void DemandBoard::PutRoute(const api::Route& route, MonoTime now,
   object->meter.SetPlan(PlanOf(route), now);
   // The interceptors cannot say when a trigger was last active.
   if (PlanOf(route) != nullptr) object->asks_for_idle_time = false;
-  object->meter.SetHasPodLimit(route.spec.upstream.max_concurrency_per_pod.has_value());
+  object->meter.SetPodLimit(route.spec.upstream.max_concurrency_per_pod);
   object->meter.SetAwakeUntil(awake_until);
   object->meter.SetAsleepUntil(asleep_until);
   object->terms = RouteTerms::Of({&route});

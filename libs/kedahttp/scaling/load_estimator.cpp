@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration kShortestSpan = std::chrono::seconds(6);
 constexpr Duration kLongestSpan = std::chrono::minutes(1);
-constexpr Duration kLongestBurstPeriod = std::chrono::seconds(30);
+constexpr Duration kLongestBurstPeriod = std::chrono::seconds(20);
 constexpr Duration kLongestBurstMemory = std::chrono::minutes(15);
 /// In start times. The slower a pod is to come back, the longer it is worth keeping.
 constexpr int kBurstMemoryStarts = 20;
@@ -18,10 +18,6 @@ constexpr int kBurstMemoryStarts = 20;
 constexpr int kDrainStarts = 3;
 /// Of time with requests at a pod, so that the service time outlasts a sleep.
 constexpr double kServiceMemorySeconds = 60;
-/// Until a request has ended. A limit for each pod is the mark of slow requests, and only with one
-/// can further pods take a share of those that wait.
-constexpr double kAssumedServiceSeconds = 1;
-constexpr double kAssumedServiceSecondsWithLimit = 10;
 /// Traffic counts as wholly bursty once its dips add up to this share of it.
 constexpr double kDipsOfBurstyTraffic = 1.0 / 3;
 constexpr double kLevelTolerance = 0.1;
@@ -67,12 +63,16 @@ RequestLoad& RequestLoad::operator+=(const RequestLoad& other) {
   arriving += other.arriving;
   ending += other.ending;
   limited |= other.limited;
+  guessed_seconds = std::max(guessed_seconds, other.guessed_seconds);
   return *this;
 }
 
 RequestLoad RequestLoad::operator/(double target) const {
-  return {running / target, waiting / target, arriving / target, ending / target, limited};
+  return {running / target, waiting / target, arriving / target,
+          ending / target,  limited,          guessed_seconds};
 }
+
+double GuessServiceSeconds(double at_a_pod) { return std::clamp(20 / at_a_pod, 1.0, 10.0); }
 
 void StartTimer::Observe(int32_t replicas, int32_t ready, MonoTime now) {
   const int32_t before = std::exchange(replicas_, replicas).value_or(replicas);
@@ -91,13 +91,14 @@ void StartTimer::Observe(int32_t replicas, int32_t ready, MonoTime now) {
 }
 
 void LoadEstimator::Observe(const RequestLoad& load, MonoTime now) {
-  AdvanceTo(now);
-  if (!now_) {
-    now_ = now;
-    periods_.assign(1, {});
-    load_ = {.waiting = load.waiting};
+  if (!now_ && load == RequestLoad()) {
+    quiet_since_ = quiet_since_.value_or(now);
+    return;
   }
-  periods_.back().queue_growth += load.waiting - load_.waiting;
+  if (!now_) Begin(quiet_since_ ? 0 : load.waiting, quiet_since_.value_or(now));
+  AdvanceTo(now);
+  const double queued_before = queued();
+  FindBacklog(load);
   if (load_.ending > 0 || load_.running == 0) {
     stalled_since_ = now;
     service_before_stall_ = ended_ > 0 ? ServiceSeconds() : 0;
@@ -108,9 +109,32 @@ void LoadEstimator::Observe(const RequestLoad& load, MonoTime now) {
     level_since_ = now;
   }
   load_ = load;
-  running_.Set(load.running, now, kLongestSpan);
-  waiting_.Set(load.waiting, now, kLongestSpan);
+  load_.running -= backlog_.size();
+  periods_.back().queue_growth += queued() - queued_before;
+  running_.Set(load_.running, now, kLongestSpan);
+  queued_.Set(queued(), now, kLongestSpan);
+  ending_.Set(load_.ending, now, kShortestSpan);
   JudgeQueue();
+}
+
+void LoadEstimator::Begin(double waiting, MonoTime at) {
+  now_ = at;
+  periods_.assign(1, {});
+  load_ = {.waiting = waiting};
+  if (!quiet_since_) return;
+  for (MovingMean* mean : {&running_, &queued_, &ending_}) mean->Set(0, at, kLongestSpan);
+}
+
+void LoadEstimator::FindBacklog(const RequestLoad& load) {
+  if (load.limited || queue_stands_) {
+    backlog_ = {};
+    return;
+  }
+  PodBacklog::Reading reading{.running = load.running,
+                              .handed_over = std::max(load_.waiting - load.waiting, 0.0),
+                              .ready = ready_};
+  if (AwaitsPods()) reading.usual = ending_.Over(kShortestSpan, *now_) * ServiceSeconds();
+  backlog_.Observe(reading);
 }
 
 void LoadEstimator::ObservePods(int32_t replicas, int32_t ready, MonoTime now) {
@@ -123,8 +147,10 @@ void LoadEstimator::ObservePods(int32_t replicas, int32_t ready, MonoTime now) {
 
 void LoadEstimator::ForgetLoad() {
   now_.reset();
+  quiet_since_.reset();
   load_ = {};
-  running_ = waiting_ = {};
+  backlog_ = {};
+  running_ = queued_ = ending_ = {};
   periods_.clear();
   level_ = 0;
   queue_stands_ = false;
@@ -140,6 +166,7 @@ void LoadEstimator::AdvanceTo(MonoTime now) {
     served_ = served_ * kept + load_.running * (1 - kept) * kServiceMemorySeconds;
     ended_ = ended_ * kept + load_.ending * (1 - kept) * kServiceMemorySeconds;
   }
+  backlog_.Serve(load_.ending * left, ready_);
   if (queue_stands_) stood_at_ = now;
 
   const double length = ToSeconds(PeriodLength());
@@ -159,20 +186,23 @@ void LoadEstimator::AdvanceTo(MonoTime now) {
   }
 }
 
+// A pod that is long overdue will not shorten the queue.
+bool LoadEstimator::AwaitsPods() const {
+  return ready_ < replicas_ && *now_ - raised_at_ < DrainTime();
+}
+
 // A queue stands if nothing ends, as behind streams, or if each request that ends is replaced, as
 // by clients that wait for their answers. Neither shows in the arrivals.
 void LoadEstimator::JudgeQueue() {
   if (!now_) return;
-  // A pod that is long overdue will not shorten the queue.
-  const bool awaits_pods = ready_ < replicas_ && *now_ - raised_at_ < DrainTime();
-  if (ready_ == 0 || (awaits_pods && !queue_stands_)) level_since_ = *now_;
+  if (ready_ == 0 || (AwaitsPods() && !queue_stands_)) level_since_ = *now_;
   const Duration stall = std::max(kShortestSpan, FromSeconds(2 * service_before_stall_));
   const bool is_stalled = load_.running > 0 && load_.ending == 0 && *now_ - stalled_since_ >= stall;
   // In that time a queue that is being cleared would have left its level.
   const bool is_level = *now_ - level_since_ >= DrainTime() / 4;
-  queue_stands_ = load_.waiting > 0 && (is_stalled || is_level);
+  queue_stands_ = (queued() > 0 && is_stalled) || (load_.waiting > 0 && is_level);
   if (!queue_stands_) return;
-  stood_ = load_.running + load_.waiting;
+  stood_ = load_.running + queued();
   stood_at_ = now_;
 }
 
@@ -193,7 +223,7 @@ double LoadEstimator::ServiceSeconds() const {
   const double done = ended_ + load_.running / 2;
   const double seen = done > 0 ? served_ / done : 0;
   if (ended_ > 0) return seen;
-  return std::max(seen, load_.limited ? kAssumedServiceSecondsWithLimit : kAssumedServiceSeconds);
+  return std::max(seen, load_.guessed_seconds);
 }
 
 // The work that came is the work that was done, and what the queue has gained.
@@ -204,11 +234,12 @@ double LoadEstimator::LoadOf(double running, double queue_growth, double seconds
 LoadEstimate LoadEstimator::Over(Duration span) const {
   if (!now_) return {};
   const double running = running_.Over(span, *now_);
-  const double came =
-      LoadOf(running, load_.waiting - waiting_.Before(span, *now_), ToSeconds(span));
+  const double came = LoadOf(running, queued() - queued_.Before(span, *now_), ToSeconds(span));
+  // Without a limit, the first pod gets the whole queue.
+  const double shared = load_.limited ? load_.waiting : 0;
   // No request counts twice.
-  const double for_queue = std::min(LoadOf(0, load_.waiting, ToSeconds(DrainTime())),
-                                    std::max(running + load_.waiting - came, 0.0));
+  const double for_queue =
+      std::min(LoadOf(0, shared, ToSeconds(DrainTime())), std::max(running + shared - came, 0.0));
   // Its requests run now, but the mean does not show that yet.
   if (stood_at_ && *now_ - *stood_at_ < span && stood_ > came + for_queue) {
     return {stood_, LoadEstimate::Basis::kStandingQueue};
@@ -243,8 +274,8 @@ LoadEstimate LoadEstimator::Lasting(Duration span) const {
 
 std::optional<MonoTime> LoadEstimator::changes_at() const {
   if (!now_) return std::nullopt;
-  if (!running_.IsSettled(kLongestSpan, *now_) || !waiting_.IsSettled(kLongestSpan, *now_) ||
-      (load_.waiting > 0 && ready_ > 0 && !queue_stands_)) {
+  if (!running_.IsSettled(kLongestSpan, *now_) || !queued_.IsSettled(kLongestSpan, *now_) ||
+      (queued() > 0 && ready_ > 0 && !queue_stands_)) {
     return *now_ + std::chrono::seconds(1);
   }
   if (Lasting(kLongestSpan).basis != LoadEstimate::Basis::kBursts) return std::nullopt;

@@ -9,6 +9,7 @@
 
 #include "kedahttp/base/time.h"
 #include "kedahttp/scaling/moving_mean.h"
+#include "kedahttp/scaling/pod_backlog.h"
 
 namespace kedahttp::scaling {
 
@@ -23,11 +24,16 @@ struct RequestLoad {
   double ending = 0;
   /// Pods have a limit, so the first that is ready does not get all that wait.
   bool limited = false;
+  /// What a request is taken to need until one has ended. It is not divided.
+  double guessed_seconds = 1;
 
   RequestLoad& operator+=(const RequestLoad& other);
   RequestLoad operator/(double target) const;
   bool operator==(const RequestLoad&) const = default;
 };
+
+/// The fewer requests a pod is meant to take at a time, the slower they are likely to be.
+double GuessServiceSeconds(double at_a_pod);
 
 struct LoadEstimate {
   enum class Basis {
@@ -99,18 +105,28 @@ class LoadEstimator {
     double queue_growth = 0;
   };
 
+  /// A queue that is there at the first reading has not just come.
+  void Begin(double waiting, MonoTime at);
   void AdvanceTo(MonoTime now);
   [[nodiscard]] double LoadOf(double running, double queue_growth, double seconds) const;
   [[nodiscard]] Duration PeriodLength() const;
   [[nodiscard]] Duration BurstMemory() const;
   [[nodiscard]] Duration DrainTime() const;
+  [[nodiscard]] double queued() const { return load_.waiting + backlog_.size(); }
+  [[nodiscard]] bool AwaitsPods() const;
+  void FindBacklog(const RequestLoad& load);
   void JudgeQueue();
 
-  /// Of the last call. Nothing while the load is unknown.
+  /// Of the last call. Nothing while the load is unknown, and before the first request, so that
+  /// thousands of sleeping apps allocate nothing.
   std::optional<MonoTime> now_;
+  std::optional<MonoTime> quiet_since_;
+  /// `backlog_` is not among those that run.
   RequestLoad load_;
+  PodBacklog backlog_;
   MovingMean running_;
-  MovingMean waiting_;
+  MovingMean queued_;
+  MovingMean ending_;
   /// Oldest first. The last is still open.
   std::vector<Period> periods_;
   /// Fading sums of the time that requests have run, and of those that have ended.

@@ -21,8 +21,9 @@ int32_t RoundUp(double mean) {
 }
 
 bool IsUsable(const RequestLoad& load) {
-  return std::ranges::all_of(std::array{load.running, load.waiting, load.arriving, load.ending},
-                             [](double value) { return value >= 0 && value <= kMostWanted; });
+  return std::ranges::all_of(
+      std::array{load.running, load.waiting, load.arriving, load.ending, load.guessed_seconds},
+      [](double value) { return value >= 0 && value <= kMostWanted; });
 }
 
 int32_t ReplicasFor(double mean, int32_t current, const api::ScalingBehavior& behavior) {

@@ -143,8 +143,13 @@ void RouteMeter::WeighRequests(const RequestLoad& seen, bool complete, MonoTime 
   RequestLoad load = seen;
   load.running = std::max(load.running, last_complete_load_.running);
   load.waiting = std::max(load.waiting, last_complete_load_.waiting);
-  load = load / static_cast<double>(*spec_.concurrency_target);
-  load.limited = has_pod_limit_ && load.waiting > 0;
+  const auto target = static_cast<double>(*spec_.concurrency_target);
+  load = load / target;
+  if (load.running + load.waiting > 0) {  // An idle route has no say beside the others.
+    load.limited = pod_limit_.has_value();
+    load.guessed_seconds =
+        GuessServiceSeconds(std::min<double>(target, pod_limit_.value_or(INT32_MAX)));
+  }
   demand_.requests = load;
 
   if (!estimator_ && load.waiting == 0) return;

@@ -86,7 +86,7 @@ class RouteMeter {
   [[nodiscard]] const SourceStates* sources() const {
     return planned_ ? &planned_->states : nullptr;
   }
-  void SetHasPodLimit(bool has_limit) { has_pod_limit_ = has_limit; }
+  void SetPodLimit(std::optional<int32_t> limit) { pod_limit_ = limit; }
   void SetIdleSince(MonoTime time) { idle_since_ = time; }
   /// It has a rate, of whose window nothing has been seen yet.
   [[nodiscard]] bool rate_is_new() const { return window_ && !window_->has_begun(); }
@@ -150,7 +150,7 @@ class RouteMeter {
   MonoTime idle_since_;
   std::vector<Metric> metrics_;
   Demand demand_;
-  bool has_pod_limit_ = false;
+  std::optional<int32_t> pod_limit_;
   bool told_awake_ = false;
   bool at_rest_ = false;
 };

@@ -106,8 +106,8 @@ class DemandStream::Reader : public std::enable_shared_from_this<Reader> {
                            heard.source != scaling::kConcurrencySource &&
                            heard.source != scaling::kRateSource;
       if (const v1::RequestLoad& load = item.requests(); item.has_requests()) {
-        heard.requests = {load.running(), load.waiting(), load.arriving(), load.ending(),
-                          load.limited()};
+        heard.requests = {load.running(), load.waiting(), load.arriving(),
+                          load.ending(),  load.limited(), load.guessed_seconds()};
       }
       heard.wanted_by_others = item.replicas_by_others();
       heard.needed_by = item.needed_by();

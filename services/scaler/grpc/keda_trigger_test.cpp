@@ -98,8 +98,8 @@ TEST_CASE("only the operator's triggers leave out a queue of quick requests") {
   };
   CHECK(replicas() == 10);
   metadata["specHash"] = "0";
-  // Five a second, and a hundred in a minute, at the one second that each is taken to need.
-  CHECK(replicas() == Approx((5 + 100.0 / 60) / 10).margin(0.001));
+  // Five a second, at the two seconds that each is taken to need.
+  CHECK(replicas() == Approx(5 * 2.0 / 10).margin(0.001));
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ void Write(const scaling::Demand& demand, MonoTime now, v1::WorkloadDemand& mess
   requests.set_arriving(demand.requests->arriving);
   requests.set_ending(demand.requests->ending);
   requests.set_limited(demand.requests->limited);
+  requests.set_guessed_seconds(demand.requests->guessed_seconds);
 }
 
 void WriteHealth(const std::string& key, const scaling::RouteMeter& meter,
