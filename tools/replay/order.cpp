@@ -120,6 +120,7 @@ absl::StatusOr<Json> Replay(const Json& order) {
   for (const Requests& app : trace.apps) count += app.size();
   Json answer = Json::Object{{"apps", trace.apps.size()},
                              {"requests", count},
+                             {"untimed", trace.untimed},
                              {"seconds", ToSeconds(trace.length)},
                              {"runs", Json::Array()}};
   for (const Json& run : order["runs"].Items()) {

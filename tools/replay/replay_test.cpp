@@ -14,6 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+const std::string kHeader = "TIMESTAMP,ContextTokens,GeneratedTokens\n";
+
 Requests Steady(int a_second, Duration service, Duration length) {
   Requests requests;
   for (Duration at{}; at < length; at += Duration(1s) / a_second) requests.push_back({at, service});
@@ -43,11 +45,17 @@ TEST_CASE("each format gives arrivals and service times") {
       "::1 - - [31/Jan/2026:09:30:00 +0100] \"GET /?duration=9s HTTP/1.1\" 200 5";
   const auto twice = [](const std::string& text) { return text + "\n\n" + text; };
   const Row row = GENERATE_COPY(values<Row>({
-      {"TIMESTAMP,a,b\r\n2026-01-31 09:30:02.5,0,1\r\n2026-01-31 09:30:00,1000,10\r\n", 2500ms,
-       500ms},
+      {kHeader + "2026-01-31 09:30:02.5,0,1\r\n2026-01-31 09:30:00,1000,10\r\n", 2500ms, 500ms},
+      {"generatedtokens; \"Timestamp\" ;ContextTokens;id;\r1;2026-01-31T09:30:02Z;0;a;\r;;;;\r"
+       "10;2026-01-31T09:30:00Z;1000;b;",
+       2s, 500ms},
       {"function,trigger,mean_ms,0,1\nquiet,http,1,0,0\nf,http,250,1,1", 2min, 250ms},
       {twice(line), 1s, 100ms},
       {twice(line + " \"-\" \"curl/8.1\" 0.750"), 1s, 750ms},
+      {twice(line + R"( "-" "curl/8.1" 80 0.250 [shop-web-80] [] 10.0.0.1:80 5 0.249 200 1f)"), 1s,
+       250ms},
+      {twice(line + R"( "-" "-" 7 "web@kubernetes" "http://10.0.0.1:80" 125ms)"), 1s, 125ms},
+      {line + "\r" + line, 1s, 100ms},
       {twice(R"({"msg":"::1 - - [31/Jan/2026:09:30:00 +0000] x","duration":"3s","held":"1s"})"), 1s,
        2s},
   }));
@@ -68,10 +76,11 @@ TEST_CASE("a trace that cannot be read gets its line and cause") {
   const Row row = GENERATE(values<Row>({
       {"", "line 1: the trace ends without a request"},
       {"\nhello", "line 2: \"hello\" has no time"},
-      {"TIMESTAMP,a,b\nnoon,1,1", "line 2: \"noon\" is not a time"},
-      {"TIMESTAMP,a,b\n2026-01-31 09:30:00,1", "line 2: it has 2 columns"},
-      {"TIMESTAMP,a,b\n2026-01-31 09:30:00,1,nan", "line 2: GeneratedTokens is \"nan\""},
-      {"TIMESTAMP,a,b\n2026-01-31 09:30:00,1,1\n2028-01-31 09:30:00,1,1", "line 3: with it"},
+      {kHeader + "noon,1,1", "line 2: \"noon\" is not a time"},
+      {kHeader + "2026-01-31 09:30:00,1", "line 2: it has 2 columns"},
+      {kHeader + "2026-01-31 09:30:00,1,nan", "line 2: GeneratedTokens is \"nan\""},
+      {kHeader + "2026-01-31 09:30:00,1,1\n2028-01-31 09:30:00,1,1", "line 3: with it"},
+      {kHeader + "2026-01-31 09:30:00,4.808,1", "line 2: ContextTokens is \"4.808\""},
       {"function,trigger,mean_ms,0\nf,http,1,-1", "line 2: minute 0 has \"-1\""},
       {"function,trigger,mean_ms,0\nf,http,1,101", "line 2: with it the trace has more than 100"},
   }));

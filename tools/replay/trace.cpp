@@ -1,6 +1,7 @@
 #include "replay/trace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <random>
 #include <string>
@@ -15,11 +16,28 @@ namespace {
 
 constexpr double kSecondsForTokenIn = 0.0002;
 constexpr double kSecondsForTokenOut = 0.03;
+constexpr std::string_view kNoHeader =
+    ", and is not the header TIMESTAMP,ContextTokens,GeneratedTokens or function,trigger,mean_ms,0";
 
-absl::StatusOr<double> Amount(std::string_view what, std::string_view text) {
-  const std::optional<double> value = ParseDouble(Trim(text));
-  if (value && *value >= 0 && *value <= 1e12) return *value;
-  return Invalid("{} is {}: expected a number from 0 to 10^12", what, Quote(text));
+using Cells = std::vector<std::string_view>;
+
+/// Without the empty ones at the end.
+Cells CellsOf(std::string_view line, char separator) {
+  Cells cells = Split(line, separator);
+  for (std::string_view& cell : cells) {
+    cell = Trim(cell);
+    if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"')) {
+      cell = cell.substr(1, cell.size() - 2);
+    }
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::optional<double> CountIn(std::string_view text) {
+  const double value = ParseDouble(text).value_or(-1);
+  if (value >= 0 && value <= 1e12 && value == std::floor(value)) return value;
+  return std::nullopt;
 }
 
 /// Since 1970.
@@ -43,24 +61,36 @@ std::optional<Duration> DurationField(std::string_view line, std::string_view na
   return time.ok() && *time >= Duration::zero() ? std::optional(*time) : std::nullopt;
 }
 
+/// How long a request took at its pod, if what follows the time in its log line says.
+std::optional<double> SecondsIn(std::string_view fields) {
+  if (const std::optional<Duration> took = DurationField(fields, "duration")) {
+    const Duration held = DurationField(fields, "held").value_or(Duration::zero());
+    return ToSeconds(*took - std::min(held, *took));
+  }
+  // nginx's $request_time has a point, and Traefik's a unit. Whole numbers there are sizes.
+  for (std::string_view field : Split(fields.substr(fields.rfind('"') + 1), ' ')) {
+    const bool is_millis = field.ends_with("ms");
+    if (is_millis) field.remove_suffix(2);
+    if (!is_millis && field.find('.') == std::string_view::npos) continue;
+    const double value = ParseDouble(field).value_or(-1);
+    if (value >= 0) return is_millis ? value / 1000 : value;
+  }
+  return std::nullopt;
+}
+
 class TraceReader {
  public:
   explicit TraceReader(const TraceOptions& options) : options_(options), random_(options.seed) {}
 
   absl::Status Read(std::string_view line) {
-    if (read_ != nullptr) return (this->*read_)(line);
-    columns_ = Split(line, ',').size();
-    if (line.starts_with("TIMESTAMP,")) {
-      read_ = &TraceReader::ReadModelCall;
-    } else if (line.starts_with("function,trigger,mean_ms,")) {
-      read_ = &TraceReader::ReadFunction;
-      first_ = Duration::zero();
-      return Cover(std::chrono::minutes(columns_ - 3) - Duration(1));
-    } else {
-      read_ = &TraceReader::ReadLogLine;
-      return ReadLogLine(line);
+    if (read_row_ == nullptr && count_ == 0 && ReadHeader(line)) return absl::OkStatus();
+    if (read_row_ == nullptr) return ReadLogLine(line);
+    const Cells cells = CellsOf(line, separator_);
+    if (cells.empty()) return absl::OkStatus();
+    if (cells.size() != header_.size()) {
+      return Invalid("it has {} columns, and the first line has {}", cells.size(), header_.size());
     }
-    return absl::OkStatus();
+    return (this->*read_row_)(cells);
   }
 
   Trace Finish() && {
@@ -70,34 +100,60 @@ class TraceReader {
       for (Request& request : app) request.at -= first_;
       std::ranges::stable_sort(app, {}, &Request::at);
     }
-    return {std::move(apps_), last_ - first_ + Duration(1)};
+    return {std::move(apps_), last_ - first_ + Duration(1), untimed_};
   }
 
  private:
-  absl::Status ReadModelCall(std::string_view line) {
-    const std::vector<std::string_view> cells = Split(line, ',');
-    if (cells.size() != 3) return Invalid("it has {} columns: expected 3", cells.size());
-    std::optional<Duration> at = ReadTime("%Y-%m-%d %H:%M:%E*S", cells[0]);
-    if (!at) at = ReadTime("%Y-%m-%d %H:%M:%E*S%Ez", cells[0]);
-    if (!at) return Invalid("{} is not a time like 2026-01-31 09:30:00.25", Quote(cells[0]));
-    KEDAHTTP_ASSIGN_OR_RETURN(const double in, Amount("ContextTokens", cells[1]));
-    KEDAHTTP_ASSIGN_OR_RETURN(const double out, Amount("GeneratedTokens", cells[2]));
+  /// Whether it is the header of a table.
+  bool ReadHeader(std::string_view line) {
+    separator_ = line[std::min(line.find_first_of(",;\t"), line.size() - 1)];
+    header_ = CellsOf(line, separator_);
+    const auto has = [&](std::string_view name) { return ColumnOf(name) < header_.size(); };
+    if (has("TIMESTAMP") && has("ContextTokens") && has("GeneratedTokens")) {
+      read_row_ = &TraceReader::ReadModelCall;
+    } else if (header_.size() > 3 && ColumnOf("mean_ms") == 2) {
+      read_row_ = &TraceReader::ReadFunction;
+    }
+    return read_row_ != nullptr;
+  }
+
+  [[nodiscard]] size_t ColumnOf(std::string_view name) const {
+    const auto is_it = [&](std::string_view cell) { return EqualsIgnoreCase(cell, name); };
+    return static_cast<size_t>(std::ranges::find_if(header_, is_it) - header_.begin());
+  }
+
+  absl::Status ReadModelCall(const Cells& cells) {
+    const std::string_view time = cells[ColumnOf("TIMESTAMP")];
+    std::optional<Duration> at;
+    for (const char* format : {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S%Ez",
+                               "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M:%E*S%Ez"}) {
+      if (!at) at = ReadTime(format, time);
+    }
+    if (!at) return Invalid("{} is not a time like 2026-01-31 09:30:00.25", Quote(time));
+    const auto tokens = [&](std::string_view name) -> absl::StatusOr<double> {
+      const std::string_view cell = cells[ColumnOf(name)];
+      if (const std::optional<double> count = CountIn(cell)) return *count;
+      return Invalid("{} is {}: expected a count", name, Quote(cell));
+    };
+    KEDAHTTP_ASSIGN_OR_RETURN(const double in, tokens("ContextTokens"));
+    KEDAHTTP_ASSIGN_OR_RETURN(const double out, tokens("GeneratedTokens"));
     return Add(*at, in * kSecondsForTokenIn + out * kSecondsForTokenOut);
   }
 
-  absl::Status ReadFunction(std::string_view line) {
-    const std::vector<std::string_view> cells = Split(line, ',');
-    if (cells.size() != columns_) {
-      return Invalid("it has {} columns, and the first line has {}", cells.size(), columns_);
+  absl::Status ReadFunction(const Cells& cells) {
+    const double millis = ParseDouble(cells[2]).value_or(-1);
+    if (!std::isfinite(millis) || millis < 0) {
+      return Invalid("mean_ms is {}: expected a number like 12.5", Quote(cells[2]));
     }
-    KEDAHTTP_ASSIGN_OR_RETURN(const double millis, Amount("mean_ms", cells[2]));
+    first_ = Duration::zero();
+    KEDAHTTP_RETURN_IF_ERROR(Cover(std::chrono::minutes(cells.size() - 3) - Duration(1)));
     apps_.emplace_back();
     for (size_t minute = 0; minute + 3 < cells.size(); ++minute) {
-      const std::optional<int64_t> calls = ParseInt(Trim(cells[minute + 3]));
-      if (!calls || *calls < 0) {
+      const std::optional<double> calls = CountIn(cells[minute + 3]);
+      if (!calls) {
         return Invalid("minute {} has {}: expected a count", minute, Quote(cells[minute + 3]));
       }
-      for (int64_t call = 0; call < *calls; ++call) {
+      for (int64_t call = 0; static_cast<double>(call) < *calls; ++call) {
         const Duration at = std::chrono::minutes(minute) + Within(std::chrono::minutes(1));
         KEDAHTTP_RETURN_IF_ERROR(Add(at, millis / 1000));
       }
@@ -113,21 +169,13 @@ class TraceReader {
             ? std::nullopt
             : ReadTime("%d/%b/%Y:%H:%M:%S %z", line.substr(opens + 2, closes - opens - 2));
     if (!at) {
-      return Invalid("{} has no time like [31/Jan/2026:09:30:00 +0000], as an access log has",
-                     Quote(line));
+      return Invalid("{} has no time like [31/Jan/2026:09:30:00 +0000], as an access log has{}",
+                     Quote(line), count_ == 0 ? kNoHeader : "");
     }
-    double seconds = ToSeconds(options_.service);
-    // nginx's $request_time. A whole number there is the size of the response.
-    const std::string_view last = line.substr(line.rfind(' ') + 1);
-    if (last.find('.') != std::string_view::npos && ParseDouble(last)) {
-      KEDAHTTP_ASSIGN_OR_RETURN(seconds, Amount("the request's time", last));
-    }
-    const std::string_view fields = line.substr(closes);
-    if (const std::optional<Duration> took = DurationField(fields, "duration")) {
-      const Duration held = DurationField(fields, "held").value_or(Duration::zero());
-      seconds = ToSeconds(*took - std::min(held, *took));
-    }
-    return Add(*at + Within(std::chrono::seconds(1)), seconds);
+    const std::optional<double> seconds = SecondsIn(line.substr(closes));
+    if (!seconds) ++untimed_;
+    return Add(*at + Within(std::chrono::seconds(1)),
+               seconds.value_or(ToSeconds(options_.service)));
   }
 
   /// The standard's distributions differ between libraries.
@@ -154,9 +202,12 @@ class TraceReader {
 
   const TraceOptions& options_;
   std::mt19937_64 random_;
-  absl::Status (TraceReader::*read_)(std::string_view) = nullptr;
-  size_t columns_ = 0;
+  /// Null for an access log.
+  absl::Status (TraceReader::*read_row_)(const Cells&) = nullptr;
+  char separator_ = ',';
+  Cells header_;
   size_t count_ = 0;
+  size_t untimed_ = 0;
   std::vector<Requests> apps_;
   Duration first_ = Duration::max();
   Duration last_{};
@@ -165,7 +216,7 @@ class TraceReader {
 }  // namespace
 
 Trace Trace::Cut(Duration from, Duration to) const {
-  Trace part{.length = std::min(to, length) - from};
+  Trace part{.length = std::min(to, length) - from, .untimed = untimed};
   for (const Requests& app : apps) {
     Requests kept;
     for (const Request& request : app) {
@@ -183,7 +234,8 @@ absl::StatusOr<Trace> ParseTrace(std::string_view text, const TraceOptions& opti
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   TraceReader reader(options);
   size_t number = 0;
-  for (const std::string_view line : Split(text, '\n')) {
+  for (const std::string_view line :
+       Split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
     ++number;
     if (Trim(line).empty()) continue;
     if (const absl::Status status = reader.Read(Trim(line)); !status.ok()) {

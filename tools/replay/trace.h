@@ -25,6 +25,8 @@ struct Trace {
   /// None is empty.
   std::vector<Requests> apps;
   Duration length{};
+  /// The lines of the whole log that do not say how long their request took.
+  size_t untimed = 0;
 
   /// The requests in [from, to), as a trace that begins at `from`.
   [[nodiscard]] Trace Cut(Duration from, Duration to) const;

@@ -6,6 +6,7 @@ import statistics
 from dataclasses import asdict
 from pathlib import Path
 
+from benchmarks.cluster import progress
 from benchmarks.replay import simulator
 from benchmarks.replay.curves import Comparison, Curve, wait_of
 from benchmarks.replay.idle import compare_idle_periods
@@ -51,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--trace",
         type=Path,
         help="one of Azure's traces of language models or functions, or an access log in the "
-        "common or combined format: the interceptor's, or one that may end in $request_time",
+        "common or combined format, as the interceptor, nginx, Apache and Traefik write",
     )
     for name, kind, default, words in [
         ("--begin", amount, "0", "the minute of the trace to begin at"),
@@ -163,12 +164,18 @@ def run(options: argparse.Namespace) -> list[Result]:
     if options.idle_periods and options.chart:
         raise BenchError("--chart draws the sweep, which --idle-periods leaves out")
     trace = simulator.ask(setup_of(options))
+    if trace["untimed"]:
+        progress(
+            f"{trace['untimed']:,} lines do not say how long their request took, so "
+            f"--service-time does: {options.service_time:g} s"
+        )
     results = []
     for start in options.starts:
         what = (
             f"{options.trace.name}, {trace['requests']:,} requests in {trace['seconds'] / 60:.0f} "
             f"minutes; {start:g} s start"
         )
+        progress(f"Replaying {what}")
         if options.idle_periods:
             results.append(compare_idle_periods(setup_of(options), start, target_of(options), what))
             continue
