@@ -7,6 +7,7 @@
 
 #include "kedahttp/api/sleep_label.h"
 #include "operator/intercept/layout.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -17,8 +18,6 @@ constexpr Duration kTakingOverMayLast = std::chrono::seconds(10);
 constexpr Duration kRefusedWritePause = std::chrono::minutes(1);
 // The Services of an environment get ready for its sleep at about the same time.
 constexpr Duration kAskSleepersAfter = std::chrono::milliseconds(50);
-
-std::string NamespaceInKey(const std::string& key) { return key.substr(0, key.find('/')); }
 
 bool WantsInterception(const api::RoutePtr& route) { return route && route->spec.intercept; }
 

@@ -5,6 +5,7 @@
 
 #include "kedahttp/api/sleep_label.h"
 #include "operator/jobs/marks.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 
@@ -16,7 +17,7 @@ CronJobKeeper::CronJobKeeper(const Context& context, EnvironmentWatcher& environ
                    .in_namespace = context.options.watch_namespace,
                    .keep_managed_fields = true},
                   Parse,
-                  [](const CronJob& cron_job) { return NamespaceOfKey(cron_job.key); }},
+                  [](const CronJob& cron_job) { return NamespaceInKey(cron_job.key); }},
                  {.plan = std::bind_front(&CronJobKeeper::Plan, this),
                   .on_start = [] {},
                   .on_change = [](auto... /*change*/) {},
@@ -34,7 +35,7 @@ void CronJobKeeper::OnEnvironment(const std::string& ns) {
 
 std::optional<Write> CronJobKeeper::Plan(const std::string& key, const CronJob* cron_job) {
   if (cron_job == nullptr) return std::nullopt;
-  const Environment* environment = environments_.Find(NamespaceOfKey(key));
+  const Environment* environment = environments_.Find(NamespaceInKey(key));
   if (environment == nullptr || cron_job->opts_out ||
       !api::SuspendsCronJobs(*environment->lead_route)) {
     return cron_job->resume;

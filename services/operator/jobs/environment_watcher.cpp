@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kedahttp/api/sleep_label.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -42,7 +43,7 @@ void EnvironmentWatcher::OnReplicas(const std::string& workload) {
 
 void EnvironmentWatcher::SetLeaving(const std::string& workload, bool leaving) {
   const bool changed = leaving ? leaving_.insert(workload).second : leaving_.erase(workload) > 0;
-  if (changed) Touch(NamespaceOfKey(workload));
+  if (changed) Touch(NamespaceInKey(workload));
 }
 
 void EnvironmentWatcher::Touch(const std::string& ns) {

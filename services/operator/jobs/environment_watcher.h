@@ -14,11 +14,6 @@
 
 namespace kedahttp::controller {
 
-/// Of a key that begins with one.
-inline std::string NamespaceOfKey(std::string_view key) {
-  return std::string(key.substr(0, key.find('/')));
-}
-
 class EnvironmentWatcher {
  public:
   /// `on_change` comes from the loop, once for a run of events, and also when one has gone.

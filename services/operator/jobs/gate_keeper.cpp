@@ -6,6 +6,7 @@
 #include "kedahttp/api/sleep_label.h"
 #include "kedahttp/base/json_time.h"
 #include "operator/jobs/marks.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -25,12 +26,12 @@ GateKeeper::GateKeeper(const Context& context, EnvironmentWatcher& environments,
               .in_namespace = context.options.watch_namespace,
               .field_selector = std::string(kUnscheduledPods)},
              Parse,
-             [](const Gated& gated) { return NamespaceOfKey(gated.key); }},
+             [](const Gated& gated) { return NamespaceInKey(gated.key); }},
             {.plan = std::bind_front(&GateKeeper::Plan, this),
              .on_start = [] {},
              .on_change = [on_change = std::move(on_change)](
                               const std::string& key,
-                              auto... /*change*/) { on_change(NamespaceOfKey(key)); },
+                              auto... /*change*/) { on_change(NamespaceInKey(key)); },
              .on_state = [] {},
              .on_result = [this](const std::string& key, const Write& /*write*/,
                                  const absl::StatusOr<Json>& result) { OnResult(key, result); }}) {}
@@ -75,7 +76,7 @@ std::vector<const TenantPod*> GateKeeper::GatedIn(const std::string& ns) const {
 std::optional<Write> GateKeeper::Plan(const std::string& key, const Gated* gated) {
   if (gated == nullptr) return std::nullopt;
   Duration wait = context_.workloads.settled() ? Duration() : WorkloadIndex::kSettlingTime;
-  if (const Environment* environment = FindOpen(NamespaceOfKey(key))) {
+  if (const Environment* environment = FindOpen(NamespaceInKey(key))) {
     const GatePlan plan = PlanGate(*environment, gated->created, context_.options.dns_cache_time);
     wait = std::max<Duration>(wait, plan.lift_at - context_.clock.wall());
   }
@@ -85,7 +86,7 @@ std::optional<Write> GateKeeper::Plan(const std::string& key, const Gated* gated
 }
 
 void GateKeeper::OnResult(const std::string& key, const absl::StatusOr<Json>& result) {
-  const std::string ns = NamespaceOfKey(key);
+  const std::string ns = NamespaceInKey(key);
   const auto warn = [&](std::string_view uid, std::string_view reason, const std::string& message) {
     events_.Record({"v1", "Pod", ns, key.substr(ns.size() + 1), std::string(uid)},
                    kube::EventType::kWarning, reason, message);

@@ -3,6 +3,8 @@
 #include <functional>
 #include <utility>
 
+#include "operator/model/keys.h"
+
 namespace kedahttp::controller {
 namespace {
 
@@ -98,7 +100,7 @@ void Jobs::HoldForTasks(const std::string& ns, const Environment& environment) {
 }
 
 bool Jobs::MaySleep(const std::string& workload) {
-  const std::string ns = NamespaceOfKey(workload);
+  const std::string ns = NamespaceInKey(workload);
   const Environment* environment = environments_.FindRecent(ns);
   if (environment == nullptr || !environment->parts.contains(workload)) return true;
   // The lead's reason may not have reached this workload yet.

@@ -14,6 +14,7 @@
 #include "operator/jobs/pod_watcher.h"
 #include "operator/jobs/rollout_watcher.h"
 #include "operator/jobs/worker_check.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 
@@ -25,7 +26,7 @@ class Jobs {
   /// Call these before the autoscaler hears of the same.
   void OnWorkload(const Workload& workload);
   void OnReplicas(const std::string& workload);
-  void OnEndpoints(const std::string& service) { environments_.Touch(NamespaceOfKey(service)); }
+  void OnEndpoints(const std::string& service) { environments_.Touch(NamespaceInKey(service)); }
   void Refresh();
 
   bool ShouldGate(const std::string& ns) { return gates_.ShouldGate(ns); }

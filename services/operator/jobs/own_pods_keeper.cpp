@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kedahttp/api/interception.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -48,7 +49,7 @@ void OwnPodsKeeper::OnEnvironment(const std::string& ns) {
 }
 
 std::optional<Write> OwnPodsKeeper::Plan(const std::string& key, const Slice* stored) {
-  const std::string ns = NamespaceOfKey(key);
+  const std::string ns = NamespaceInKey(key);
   const std::string name = key.substr(ns.size() + 1);
   std::vector<std::string> addresses;
   if (const Environment* environment = environments_.Find(ns)) {

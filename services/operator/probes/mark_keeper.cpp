@@ -5,6 +5,7 @@
 
 #include "kedahttp/api/interception.h"
 #include "kedahttp/api/service.h"
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -39,7 +40,7 @@ void MarkKeeper::Set(const PodId& pod, bool wanted) {
 }
 
 std::optional<Write> MarkKeeper::Plan(const std::string& key, const Stored* stored) {
-  const std::string ns = key.substr(0, key.find('/'));
+  const std::string ns = NamespaceInKey(key);
   const std::string name = key.substr(ns.size() + 1);
   const std::string path = MarkResource().Path(ns, name);
   const auto wanted = wanted_.find(key);

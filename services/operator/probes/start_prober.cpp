@@ -2,24 +2,31 @@
 
 #include <algorithm>
 #include <chrono>
+#include <string_view>
 #include <utility>
+
+#include "operator/model/keys.h"
 
 namespace kedahttp::controller {
 namespace {
 
 constexpr Duration kPauseBeforeFilling = std::chrono::milliseconds(20);
 
-/// By key, each with its workload if the route names that.
-std::map<std::string, const api::ScaleTargetRef*> NamedServices(const api::Route* route) {
-  std::map<std::string, const api::ScaleTargetRef*> services;
-  if (route == nullptr) return services;
-  const api::RouteSpec& spec = route->spec;
-  for (const api::Dependency& dependency : spec.depends_on) {
-    if (dependency.service.empty()) continue;
-    services[api::ObjectKey(route->ns, dependency.service)] = &dependency.target;
+/// By key.
+std::set<std::string> NamedServices(const api::Route* route) {
+  if (route == nullptr) return {};
+  std::set<std::string> services = {route->ServiceKey()};
+  for (const api::Dependency& dependency : route->spec.depends_on) {
+    if (!dependency.service.empty()) services.insert(api::ObjectKey(route->ns, dependency.service));
   }
-  services[route->ServiceKey()] = spec.autoscaling ? &spec.autoscaling->target : nullptr;
   return services;
+}
+
+/// Null unless the route names one for the Service of that name.
+const api::ScaleTargetRef* WorkloadBehind(const api::RouteSpec& spec, std::string_view service) {
+  if (service == spec.target.service) return spec.autoscaling ? &spec.autoscaling->target : nullptr;
+  const auto dependency = std::ranges::find(spec.depends_on, service, &api::Dependency::service);
+  return dependency != spec.depends_on.end() ? &dependency->target : nullptr;
 }
 
 /// A route that says nothing has no say.
@@ -43,16 +50,16 @@ StartProber::StartProber(const Context& context, WriteGroup& writes, const kube:
 
 void StartProber::OnRoute(const api::RouteChange& change) {
   if (!change.edited) return;
-  auto services = NamedServices(change.before.get());
-  for (const auto& service : services) {
-    routes_[service.first].erase(change.key);
-    if (routes_[service.first].empty()) routes_.erase(service.first);
+  std::set<std::string> services = NamedServices(change.before.get());
+  for (const std::string& service : services) {
+    routes_[service].erase(change.key);
+    if (routes_[service].empty()) routes_.erase(service);
   }
-  for (const auto& service : NamedServices(change.after.get())) {
-    routes_[service.first].insert(change.key);
+  for (const std::string& service : NamedServices(change.after.get())) {
+    routes_[service].insert(change.key);
     services.insert(service);
   }
-  for (const auto& service : services) OnEndpoints(service.first);
+  for (const std::string& service : services) OnEndpoints(service);
 }
 
 void StartProber::Refresh() {
@@ -65,7 +72,7 @@ void StartProber::OnEndpoints(const std::string& service) {
   const std::set<std::string> before = starting_.Find(service);
   std::set<std::string> now;
   if (leading_ && routes_.contains(service)) {
-    const std::string ns = service.substr(0, service.find('/'));
+    const std::string ns = NamespaceInKey(service);
     const api::EndpointsPtr endpoints = context_.endpoints.Find(service);
     for (const api::Endpoint& endpoint : endpoints->all) {
       if (!endpoint.IsStarting() || endpoint.pod_name.empty()) continue;
@@ -95,11 +102,11 @@ StartProber::Wishes StartProber::WishesFor(const std::string& service) const {
     const api::RoutePtr route = context_.routes.Find(key);
     if (!route) continue;
     KeepMostCautious(wishes.mode, route->spec.fast_start);
-    const auto services = NamedServices(route.get());
-    const auto target = services.find(service);
-    if (target == services.end() || target->second == nullptr) continue;
-    const std::string workload = api::WorkloadKey(route->ns, *target->second);
-    if (context_.replicas.Find(*target->second, workload).rollout.old_pods > 0) {
+    const api::ScaleTargetRef* target =
+        WorkloadBehind(route->spec, std::string_view(service).substr(route->ns.size() + 1));
+    if (target == nullptr) continue;
+    const std::string workload = api::WorkloadKey(route->ns, *target);
+    if (context_.replicas.Find(*target, workload).rollout.old_pods > 0) {
       wishes.is_rolling_out = true;
     }
   }
