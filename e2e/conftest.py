@@ -19,6 +19,7 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked slow")
     parser.addoption("--real-node", action="store_true", help="run the tests marked real_node")
     parser.addoption("--first-requests", type=int, help="how many wakes test_one_label.py makes")
+    parser.addoption("--long-streams", action="store_true", help="test_scale_in.py's full size")
     parser.addoption("--kubeconfig", help="test this cluster instead of the local one")
 
 

@@ -81,6 +81,24 @@ def test_every_app_is_woken_and_stays_awake(install, ns, release, mode):
         ]
 
 
+def test_only_our_deletion_costs_are_taken_back(install, ns, release):
+    mine = install(operator={"env": ELECTION})
+    pods = {"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "patch"]}
+    mine.grant("operator", [*mine.copy_of("ClusterRole", mine.operator.name)["rules"], pods])
+    app = ns.app(replicas=2).wait_ready()
+    ns.http_scaled_object(app, replicas={"min": 2, "max": 2})
+    cost = "controller.kubernetes.io/pod-deletion-cost"
+    ours, theirs = app.pods()
+    ours.patch({"metadata": {"annotations": {cost: "-7411"}}})
+    theirs.patch({"metadata": {"annotations": {cost: "5"}}})
+
+    code, output = release(mine.operator)
+
+    assert code == 0, output
+    assert cost not in ours.get()["metadata"].get("annotations", {})
+    assert theirs.get()["metadata"]["annotations"][cost] == "5"
+
+
 def test_a_failure_lets_the_operator_go_on_and_a_broken_app_is_no_failure(install, ns, release):
     watch = {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["list", "watch"]}
     mine = install(operator={"env": ELECTION, "rules": [*GO_RULES["operator"], watch]})

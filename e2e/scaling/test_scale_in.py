@@ -1,6 +1,6 @@
 """A scale-in removes the idle pods. The test app ends its requests when it is told to stop."""
 
-import random
+import time
 
 import pytest
 
@@ -33,7 +33,7 @@ class Streams:
 
     def open(self, pod):
         """Returns a function that ends the stream, and fails if it was cut."""
-        while True:
+        for _ in range(500):
             self.count += 1
             step = f"s{self.count}-"
             call = self.ns.cleanups.enter_context(self.interceptor.connect())
@@ -41,6 +41,8 @@ class Streams:
             if any(step in request["target"] for request in self.app.seen(pod)):
                 break
             call.reset()
+        else:
+            pytest.fail(f"{pod.name} gets no request")
 
         def finish():
             for event in range(2):
@@ -57,6 +59,9 @@ class Streams:
             for pod in pods
             if COST in pod.get("annotations", {}) and "deletionTimestamp" not in pod
         }
+
+    def ready(self):
+        return {pod.name for pod in self.app.ready_pods()}
 
     def answering(self):
         return {self.interceptor.get(self.route.host).json()["pod"] for _ in range(30)}
@@ -75,20 +80,28 @@ def install_draining(install, granted=True, **env):
     return mine
 
 
-def test_twenty_scale_ins_cut_no_stream(intercepting, ns):
+def test_scale_ins_from_five_pods_cut_no_stream(intercepting, ns, request):
+    """With --long-streams there are twenty, and each stream lasts 60 s or more."""
+    pairs, sizes, seconds = 2, (2, 4, 3), 0
+    if request.config.getoption("--long-streams"):
+        pairs, sizes, seconds = 4, (2, 4, 3, 4, 2), 60
     streams = Streams(intercepting, ns, 5)
-    chance = random.Random(1)
-    for sizes in [(4, 3, 2)] * 6 + [(4, 2)]:
-        streams.grow(5)
-        busy = chance.sample(streams.app.ready_pods(), 2)
-        ends = [streams.open(pod) for pod in busy]
+    busy = set()
+    for _ in range(pairs):
+        # After the first pair these are the newest, which Kubernetes would remove first.
+        pods = [pod for pod in streams.app.ready_pods() if pod.name not in busy][:2]
+        busy = {pod.name for pod in pods}
+        ends = [streams.open(pod) for pod in pods]
+        ends_at = time.monotonic() + seconds
         for size in sizes:
             streams.resize(size)
             streams.app.wait_ready(size)
-        assert {pod.name for pod in streams.app.ready_pods()} == {pod.name for pod in busy}
+            assert busy <= streams.ready()
+            streams.grow(5)
+        time.sleep(max(ends_at - time.monotonic(), 0))
         for finish in ends:
             finish()
-    assert streams.costs() == {}
+    eventually(streams.costs, {})
 
 
 def test_a_busy_pod_gets_nothing_new_until_it_finishes_or_is_needed(install, ns):
@@ -115,7 +128,7 @@ def test_a_busy_pod_gets_nothing_new_until_it_finishes_or_is_needed(install, ns)
 
     leaving = drain()
     ends.pop(leaving)()
-    eventually(lambda: {pod.name for pod in streams.app.ready_pods()}, everyone - {leaving})
+    eventually(streams.ready, everyone - {leaving})
     ends.popitem()[1]()
     assert streams.costs() == {kept.name: "10"}
 
@@ -133,3 +146,36 @@ def test_a_scale_in_does_not_wait_for_ever(install, ns, granted, limit, note):
     streams.resize(1)
     eventually(streams.app.replicas, 1)
     eventually(lambda: note in streams.events())
+
+
+@pytest.mark.parametrize("cause", ["rollout", "unready"])
+def test_it_waits_for_a_stream_that_no_cost_protects(install, ns, cause):
+    streams = Streams(install_draining(install), ns, 3)
+    pod = streams.app.ready_pods()[0]
+    finish = streams.open(pod)
+    if cause == "unready":
+        streams.app.set_ready(False, pod)
+        streams.app.wait_ready(2)
+    else:
+        gated = {"spec": {"schedulingGates": [{"name": "example.com/never"}]}}
+        streams.app.patch({"spec": {"template": gated}})
+        eventually(lambda: len(streams.app.pods()), 4)
+    streams.resize(1)
+    eventually(streams.costs)
+    consistently(streams.app.replicas, 3, seconds=3)
+    finish()
+    eventually(streams.app.replicas, 1)
+
+
+def test_a_new_leader_takes_back_the_marks_that_were_left(install, ns):
+    mine = install_draining(install)
+    streams = Streams(mine, ns, 2)
+    for pod in streams.app.ready_pods():
+        streams.open(pod)
+    streams.resize(1)
+    eventually(streams.costs)
+    mine.operator.stop()
+    streams.route.delete()
+    assert streams.costs()
+    mine.operator.start()
+    eventually(streams.costs, {})

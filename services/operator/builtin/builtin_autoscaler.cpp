@@ -59,6 +59,7 @@ void BuiltinAutoscaler::AdoptOrphan(const std::string& workload) {
 }
 
 void BuiltinAutoscaler::Refresh() {
+  tools_.drainer.Refresh();
   std::vector<std::string> keys;  // A step may remove its workload.
   keys.reserve(workloads_.size());
   for (const auto& workload : workloads_) keys.push_back(workload.first);

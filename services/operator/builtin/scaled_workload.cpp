@@ -224,6 +224,8 @@ void ScaledWorkload::Step() {
 
 void ScaledWorkload::Patch(const WriteScale& write) {
   read_.Cancel();
+  // Whether or not this write lands, all its pods are needed.
+  if (write.replicas > *state_.replicas) tools_.drainer.CallOff(key_);
   // Where the size is the workload's own, a count that a deploy has just written must stand.
   const bool yields =
       terms_.sizing == ScaleTerms::Sizing::kOwn && state_.watched && state_.replicas == 0;

@@ -1,7 +1,8 @@
 // Which pods a scale-in removes, and when it may. Pure.
 //
 // A ReplicaSet removes first the pods that are not ready, and then those of the lowest
-// pod-deletion-cost, which is 0 unless it is written.
+// pod-deletion-cost, which is 0 unless it is written, and then those that share a node. A
+// Deployment with several ReplicaSets shrinks each in proportion, whatever their pods cost.
 #pragma once
 
 #include <chrono>
@@ -23,6 +24,7 @@ struct DrainPod {
   int64_t requests = 0;
   /// What someone else wrote, which we never change.
   std::optional<int32_t> own_cost;
+  std::string node;
 };
 
 struct DrainPlan {
@@ -33,8 +35,8 @@ struct DrainPlan {
   /// What it may be scaled to once they have, and which of `leaving` that removes.
   int32_t replicas = 0;
   std::set<std::string> removed;
-  /// What those still have, after the limit.
-  int64_t requests_left = 0;
+  /// The limit has passed, and a pod that may be removed is still busy.
+  bool cuts_requests = false;
 };
 
 struct DrainFacts {
@@ -45,10 +47,15 @@ struct DrainFacts {
   std::vector<DrainPod> pods;
   int32_t current = 0;
   int32_t wanted = 0;
+  /// At its pods that are not ready.
+  int64_t unready_requests = 0;
+  bool has_several_replica_sets = false;
+  /// Of the drain, or its last step.
   MonoTime began;
+  /// For each pod, from when it began to leave.
   Duration limit{};
 };
 
-DrainPlan PlanDrain(DrainFacts facts, const DrainPlan& last, MonoTime now);
+DrainPlan PlanDrain(const DrainFacts& facts, const DrainPlan& last, MonoTime now);
 
 }  // namespace kedahttp::controller

@@ -68,8 +68,48 @@ TEST_CASE_METHOD(DrainRig, "a long request holds up no other pod, and only until
   SECTION("the limit") {
     CHECK(Round(300) == Pods{"b"});
     CHECK(plan.replicas == 2);
-    CHECK(plan.requests_left == 1);
+    CHECK(plan.cuts_requests);
   }
+}
+
+TEST_CASE_METHOD(DrainRig, "a pod that joins a drain late has the whole limit") {
+  facts.pods[3].requests = 2;
+  facts.wanted = 3;
+  CHECK(Round() == Pods{"b"});
+  facts.wanted = 2;
+  CHECK(Round(299) == Pods{"b", "d"});
+  Round();
+  CHECK(plan.removed == Pods{"b"});
+  CHECK(plan.marked == Pods{"b"});
+  CHECK(plan.replicas == 3);
+}
+
+TEST_CASE_METHOD(DrainRig, "a scale-in waits for busy pods that no mark can protect") {
+  facts.wanted = 3;
+  facts.has_several_replica_sets = GENERATE(true, false);
+  facts.unready_requests = facts.has_several_replica_sets ? 0 : 1;
+  Round();
+  Round(10);
+  CHECK(plan.replicas == 4);
+  SECTION("they finish") {
+    facts.unready_requests = 0;
+    for (DrainPod& pod : facts.pods) pod.requests = 0;
+    Round();
+    CHECK_FALSE(plan.cuts_requests);
+  }
+  SECTION("the limit") {
+    Round(300);
+    CHECK(plan.cuts_requests);
+  }
+  CHECK(plan.replicas == 3);
+}
+
+TEST_CASE_METHOD(DrainRig, "idle pods that stay are spread over the nodes") {
+  facts.pods = {{.uid = "a", .node = "one"},
+                {.uid = "b", .node = "one"},
+                {.uid = "c", .node = "two"},
+                {.uid = "d", .node = "two"}};
+  CHECK(Round() == Pods{"a", "c"});
 }
 
 TEST_CASE_METHOD(DrainRig, "pods that are not ready go first") {

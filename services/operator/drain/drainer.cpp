@@ -17,6 +17,8 @@ constexpr Duration kLongestWithoutCounts = std::chrono::seconds(20);
 constexpr Duration kLongestWaitForRemoval = std::chrono::seconds(30);
 // Past the limit, for the last marks.
 constexpr Duration kLongestWaitForMarks = std::chrono::seconds(30);
+// Each holds its Deployment's pods, and has a part in every round.
+constexpr size_t kMostDrains = 512;
 
 std::set<std::string> ServicesWithCountedPods(const Workload& workload, const Options& options) {
   std::set<std::string> services;
@@ -31,9 +33,8 @@ std::set<std::string> ServicesWithCountedPods(const Workload& workload, const Op
 
 }  // namespace
 
-Drainer::Drain::Drain(Drainer& owner, const Workload& workload)
-    : services(ServicesWithCountedPods(workload, owner.context_.options)),
-      costs(owner.client_, owner.tally_, owner.context_.clock, workload.ns, workload.target.name) {}
+Drainer::Drain::Drain(Drainer& owner, const std::string& ns, const std::string& deployment)
+    : costs(owner.client_, owner.tally_, owner.context_.clock, ns, deployment) {}
 
 Drainer::Drainer(const Context& context, WriteGroup& writes, const kube::Client& client,
                  std::function<void(const std::string& workload)> on_change)
@@ -47,17 +48,40 @@ ScaleInStep Drainer::Allow(const std::string& workload, int32_t current, int32_t
   const Options& options = context_.options;
   const Workload* found = context_.workloads.Find(workload);
   if (!options.nudge || options.drain_timeout == Duration::zero() || found == nullptr ||
-      found->target.Kind() != "Deployment" || !WatchedResource(found->target) ||
-      ServicesWithCountedPods(*found, options).empty()) {
+      found->target.Kind() != "Deployment" || !WatchedResource(found->target)) {
     return {wanted};
   }
-  Drain& drain = drains_.try_emplace(workload, *this, *found).first->second;
+  std::set<std::string> services = ServicesWithCountedPods(*found, options);
+  if (services.empty()) return {wanted};
+  Drain* const begun = FindOrBegin(found->ns, found->target);
+  if (begun == nullptr) {
+    return SkipDrain(wanted, Unavailable("{} others are under way", kMostDrains));
+  }
+  Drain& drain = *begun;
+  drain.services = std::move(services);
+  drain.is_rolling_out = context_.replicas.Find(found->target, workload).rollout.old_pods > 0;
   if (!drain.wanted) drain.began = drain.counted_at = context_.clock.now();
   if (drain.current != current || drain.wanted != wanted) drain.allowed.reset();
   drain.current = current;
   drain.wanted = wanted;
-  if (!std::exchange(runs_rounds_, true)) AskInterceptors();
   return drain.allowed.value_or(ScaleInStep{current});
+}
+
+Drainer::Drain* Drainer::FindOrBegin(const std::string& ns, const api::ScaleTargetRef& target) {
+  const std::string workload = api::WorkloadKey(ns, target);
+  if (drains_.size() >= kMostDrains && !drains_.contains(workload)) return nullptr;
+  if (!std::exchange(runs_rounds_, true)) next_round_.After({}, [this] { AskInterceptors(); });
+  return &drains_.try_emplace(workload, *this, ns, target.name).first->second;
+}
+
+void Drainer::Refresh() {
+  if (!context_.options.nudge || !context_.may_write()) return old_marks_.reset();
+  if (old_marks_) return;
+  // A drain that wants nothing takes the marks back.
+  old_marks_.emplace(client_, context_.options.watch_namespace,
+                     [this](const std::string& ns, const std::string& deployment) {
+                       FindOrBegin(ns, {.name = deployment});
+                     });
 }
 
 void Drainer::OnScaled(const std::string& workload, int32_t replicas) {
@@ -118,10 +142,10 @@ void Drainer::OnRound(const InterceptorRounds::Requests& requests) {
 
 bool Drainer::Advance(Drain& drain, const InterceptorRounds::Requests& requests) {
   const MonoTime now = context_.clock.now();
-  std::set<std::string> ready = ReadyPods(drain);
+  ReadyPods ready = FindReadyPods(drain);
   if (std::exchange(drain.ready, ready) != ready) drain.costs.Relist();
   // A Service may lead to other workloads too.
-  std::erase_if(ready, [&](const std::string& uid) { return !drain.costs.pods().contains(uid); });
+  std::erase_if(ready, [&](const auto& pod) { return !drain.costs.pods().contains(pod.first); });
   if (AwaitsRemoval(drain, ready)) return true;
   if (!drain.wanted) {
     drain.plan = {};
@@ -131,41 +155,51 @@ bool Drainer::Advance(Drain& drain, const InterceptorRounds::Requests& requests)
 
   const Duration limit = context_.options.drain_timeout;
   if (requests.ok()) drain.counted_at = now;
-  if (!drain.costs.failure().ok()) {
-    GiveUp(drain, drain.costs.failure());
-  } else if (now >= drain.counted_at + kLongestWithoutCounts) {
-    GiveUp(drain, requests.status());
-  } else if (now - drain.began - kLongestWaitForMarks >= limit) {
-    GiveUp(drain, Unavailable("its pods could not be marked in time"));
+  absl::Status failure = drain.costs.failure();
+  if (now >= drain.counted_at + kLongestWithoutCounts) failure.Update(requests.status());
+  if (now - drain.began - kLongestWaitForMarks >= limit) {
+    failure.Update(Unavailable("its pods were not marked and idle in time"));
   }
-  if (drain.allowed || !requests.ok()) return true;
-  drain.costs.stale() ? drain.costs.Mark(drain.plan.marked) : Plan(drain, ready, *requests);
+  if (!failure.ok()) {
+    drain.allowed = SkipDrain(*drain.wanted, failure);
+    drain.plan.removed = drain.plan.marked;
+  } else if (requests.ok()) {
+    drain.costs.stale() ? drain.costs.Mark(drain.plan.marked) : Plan(drain, ready, *requests);
+  }
   return true;
 }
 
-void Drainer::Plan(Drain& drain, const std::set<std::string>& ready,
+void Drainer::Plan(Drain& drain, const ReadyPods& ready,
                    const std::map<std::string, int64_t>& requests) const {
   const MonoTime now = context_.clock.now();
   const Duration limit = context_.options.drain_timeout;
   DrainFacts facts{
       .current = drain.current, .wanted = *drain.wanted, .began = drain.began, .limit = limit};
+  std::set<std::string> templates;
   for (const auto& [uid, pod] : drain.costs.pods()) {
-    if (!ready.contains(uid)) continue;
-    const auto count = requests.find(uid);
-    facts.pods.push_back({uid, count != requests.end() ? count->second : 0, pod.own_cost});
+    templates.insert(pod.template_hash);
+    const auto counted = requests.find(uid);
+    const int64_t count = counted != requests.end() ? counted->second : 0;
+    if (const auto node = ready.find(uid); node != ready.end()) {
+      facts.pods.push_back({uid, count, pod.own_cost, node->second});
+    } else {
+      facts.unready_requests += count;
+    }
   }
-  drain.plan = PlanDrain(std::move(facts), drain.plan, now);
+  // The list may be older than a rollout, and the status leaves out a paused rollout.
+  facts.has_several_replica_sets = drain.is_rolling_out || templates.size() > 1;
+  drain.plan = PlanDrain(facts, drain.plan, now);
   drain.costs.Mark(drain.plan.marked);
   const std::optional<MonoTime> marked = drain.costs.MarkedSince(drain.plan.marked);
   if (!marked || now < *marked + kMarkReachesController) return;
   drain.allowed = {drain.plan.replicas};
-  if (drain.plan.requests_left > 0) {
+  if (drain.plan.cuts_requests) {
     drain.allowed->note =
-        fmt::format("its least busy pods had not finished after {}", FormatDuration(limit));
+        fmt::format("its pods' requests had not finished after {}", FormatDuration(limit));
   }
 }
 
-bool Drainer::AwaitsRemoval(Drain& drain, const std::set<std::string>& ready) const {
+bool Drainer::AwaitsRemoval(Drain& drain, const ReadyPods& ready) const {
   if (!drain.scaled_at) return false;
   const auto is_ready = [&ready](const std::string& uid) { return ready.contains(uid); };
   if (std::ranges::any_of(drain.plan.removed, is_ready) && std::ssize(ready) > drain.current &&
@@ -173,25 +207,25 @@ bool Drainer::AwaitsRemoval(Drain& drain, const std::set<std::string>& ready) co
     return true;
   }
   drain.scaled_at.reset();
-  drain.counted_at = context_.clock.now();
+  drain.began = drain.counted_at = context_.clock.now();
   return false;
 }
 
-std::set<std::string> Drainer::ReadyPods(const Drain& drain) const {
-  std::set<std::string> ready;
+Drainer::ReadyPods Drainer::FindReadyPods(const Drain& drain) const {
+  ReadyPods ready;
   for (const std::string& service : drain.services) {
     for (const api::Endpoint& pod : context_.endpoints.Find(service)->all) {
-      if (pod.ready) ready.insert(pod.pod_uid);
+      if (pod.ready) ready.emplace(pod.pod_uid, pod.node);
     }
   }
   return ready;
 }
 
-void Drainer::GiveUp(Drain& drain, const absl::Status& cause) {
+ScaleInStep Drainer::SkipDrain(int32_t wanted, const absl::Status& cause) {
   warnings_.Warn(absl::StatusCodeToString(cause.code()),
                  fmt::format("a scale-in does not wait for its pods' requests: {}", Message(cause)),
                  context_.clock.now());
-  drain.allowed = {*drain.wanted, "its pods were not drained, and the operator's log says why"};
+  return {wanted, "its pods were not drained, and the operator's log says why"};
 }
 
 }  // namespace kedahttp::controller

@@ -7,6 +7,7 @@
 #include "kedahttp/base/text.h"
 #include "kedahttp/kube/resource.h"
 #include "kedahttp/net/http.h"
+#include "operator/drain/deletion_mark.h"
 
 namespace kedahttp::controller {
 namespace {
@@ -30,12 +31,13 @@ PodCosts::PodCosts(const kube::Client& client, WriteGroup::Tally& tally, const C
       deployment_(std::move(deployment)) {}
 
 void PodCosts::Mark(const std::set<std::string>& uids) {
-  if (calls_under_way_ > 0 || !failure_.ok()) return;
-  if (stale_) {
+  if (calls_under_way_ > 0 || !failure_.ok() || clock_.now() < retry_at_) return;
+  if (stale()) {
+    list_ = ListState::kListing;
     const kube::Resource deployments{"apps/v1", "deployments"};
     return Send({.path = deployments.Path(ns_, deployment_, "scale")},
                 [this](const absl::StatusOr<Json>& scale) {
-                  if (!scale.ok()) return failure_.Update(scale.status());
+                  if (!scale.ok()) return NoteFailure(scale.status());
                   List(std::string((*scale)["status"]["selector"].StringOr("")));
                 });
   }
@@ -43,13 +45,14 @@ void PodCosts::Mark(const std::set<std::string>& uids) {
     if (calls_under_way_ == kMostCostCalls) break;
     if (!pod.own_cost && pod.marked != uids.contains(uid)) Patch(uid, pod);
   }
+  if (calls_under_way_ == 0) retries_ = 0;
 }
 
 std::optional<MonoTime> PodCosts::MarkedSince(const std::set<std::string>& uids) const {
   const auto agrees = [&](const auto& pod) {
     return pod.second.marked == uids.contains(pod.first);
   };
-  if (stale_ || calls_under_way_ > 0 || !std::ranges::all_of(pods_, agrees)) {
+  if (stale() || calls_under_way_ > 0 || !std::ranges::all_of(pods_, agrees)) {
     return std::nullopt;
   }
   return changed_at_;
@@ -69,20 +72,19 @@ void PodCosts::Send(kube::Request request, kube::Client::Callback on_done) {
 void PodCosts::List(const std::string& selector) {
   if (selector.empty()) return failure_.Update(Invalid("its /scale has no selector"));
   Send({.path = PathOfPods(ns_) + net::FormatQuery({{"labelSelector", selector}}),
-        .accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"},
+        .accept = kAcceptOnlyMetadata},
        [this](const absl::StatusOr<Json>& list) {
-         if (!list.ok()) return failure_.Update(list.status());
+         if (!list.ok()) return NoteFailure(list.status());
          pods_.clear();
          for (const Json& item : (*list)["items"].Items()) Store(item["metadata"]);
-         stale_ = false;
+         if (list_ == ListState::kListing) list_ = ListState::kCurrent;
        });
 }
 
 void PodCosts::Patch(const std::string& uid, const Pod& pod) {
-  Json patch;
+  Json patch = DeletionMarkPatch(!pod.marked);
   // Or a cost that a user has just written would be lost.
   patch.At("metadata").At("resourceVersion") = pod.version;
-  patch.At("metadata").At("annotations").At(kAnnotation) = pod.marked ? Json() : Json(kMark);
   Send({.method = "PATCH",
         .path = PathOfPods(ns_, pod.name),
         .content_type = "application/merge-patch+json",
@@ -91,9 +93,9 @@ void PodCosts::Patch(const std::string& uid, const Pod& pod) {
          tally_.Count(patched.ok());
          changed_at_ = clock_.now();
          if (absl::IsAborted(patched.status()) || absl::IsNotFound(patched.status())) {
-           stale_ = true;
+           Relist();
          } else if (!patched.ok()) {
-           failure_.Update(patched.status());
+           NoteFailure(patched.status());
          } else {
            pods_.erase(uid);
            Store((*patched)["metadata"]);
@@ -102,16 +104,28 @@ void PodCosts::Patch(const std::string& uid, const Pod& pod) {
 }
 
 void PodCosts::Store(const Json& metadata) {
-  if (!metadata["deletionTimestamp"].IsNull()) return;
+  if (!metadata["deletionTimestamp"].IsNull() || DeploymentOfPod(metadata) != deployment_) return;
   Pod& pod = pods_[std::string(metadata["uid"].StringOr(""))];
   pod = {std::string(metadata["name"].StringOr("")),
-         std::string(metadata["resourceVersion"].StringOr(""))};
-  const auto cost = metadata["annotations"][kAnnotation].AsString();
-  pod.marked = cost == kMark;
+         std::string(metadata["resourceVersion"].StringOr("")),
+         std::string(TemplateHashOfPod(metadata))};
+  const auto cost = metadata["annotations"][kDeletionCostAnnotation].AsString();
+  pod.marked = HasDeletionMark(metadata);
   if (!cost || pod.marked) return;
   // As Kubernetes reads it.
   const int64_t number = ParseInt(*cost).value_or(0);
   pod.own_cost = std::in_range<int32_t>(number) ? static_cast<int32_t>(number) : 0;
+}
+
+void PodCosts::NoteFailure(const absl::Status& failure) {
+  // A write may have landed all the same.
+  Relist();
+  const bool may_pass = absl::IsUnavailable(failure) || absl::IsDeadlineExceeded(failure) ||
+                        absl::IsResourceExhausted(failure) || absl::IsInternal(failure);
+  // Calls that went together count once.
+  const MonoTime now = clock_.now();
+  if (now >= std::exchange(retry_at_, now + kRetryPause)) ++retries_;
+  if (!may_pass || retries_ > kMostRetries) failure_.Update(failure);
 }
 
 }  // namespace kedahttp::controller

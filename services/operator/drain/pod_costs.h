@@ -1,6 +1,7 @@
 // The annotation pod-deletion-cost on the pods of one Deployment: reads it, and keeps our marks.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -16,13 +17,13 @@ namespace kedahttp::controller {
 
 class PodCosts {
  public:
-  static constexpr const char* kAnnotation = "controller.kubernetes.io/pod-deletion-cost";
-  /// By it we know our marks, also an earlier leader's. The admission policy allows no other.
-  static constexpr const char* kMark = "-7411";
+  static constexpr int kMostRetries = 10;
+  static constexpr Duration kRetryPause = std::chrono::seconds(2);
 
   struct Pod {
     std::string name;
     std::string version;
+    std::string template_hash;
     std::optional<int32_t> own_cost;
     bool marked = false;
   };
@@ -33,21 +34,25 @@ class PodCosts {
   /// Begins the next calls towards just these pods being marked, unless some are under way.
   void Mark(const std::set<std::string>& uids);
   /// The next Mark() begins with that.
-  void Relist() { stale_ = true; }
-  [[nodiscard]] bool stale() const { return stale_; }
+  void Relist() { list_ = ListState::kStale; }
+  [[nodiscard]] bool stale() const { return list_ != ListState::kCurrent; }
   /// Since when just these are marked.
   [[nodiscard]] std::optional<MonoTime> MarkedSince(const std::set<std::string>& uids) const;
 
-  /// By UID, without those that are terminating.
+  /// By UID, without those that are terminating or only share its labels.
   [[nodiscard]] const std::map<std::string, Pod>& pods() const { return pods_; }
-  /// The first call that failed, other than by a race.
+  /// A refusal, or a fault that outlasted the retries. No call follows it.
   [[nodiscard]] const absl::Status& failure() const { return failure_; }
 
  private:
+  /// kStale: the pods have changed since the last list began.
+  enum class ListState { kStale, kListing, kCurrent };
+
   void Send(kube::Request request, kube::Client::Callback on_done);
   void List(const std::string& selector);
   void Patch(const std::string& uid, const Pod& pod);
   void Store(const Json& metadata);
+  void NoteFailure(const absl::Status& failure);
 
   const kube::Client& client_;
   WriteGroup::Tally& tally_;
@@ -55,8 +60,10 @@ class PodCosts {
   const std::string ns_;
   const std::string deployment_;
   std::map<std::string, Pod> pods_;
-  /// The pods have yet to be listed, or have changed since.
-  bool stale_ = true;
+  ListState list_ = ListState::kStale;
+  /// Since the marks were last as wanted.
+  int retries_ = 0;
+  MonoTime retry_at_;
   MonoTime changed_at_;
   absl::Status failure_;
   int calls_under_way_ = 0;

@@ -9,6 +9,7 @@
 #include "kedahttp/api/service.h"
 #include "kedahttp/api/sleep_label.h"
 #include "kedahttp/net/http.h"
+#include "operator/drain/deletion_mark.h"
 #include "operator/intercept/objects.h"
 #include "operator/jobs/marks.h"
 #include "operator/release/running_operator.h"
@@ -94,6 +95,17 @@ absl::Status ReleaseJobs(const kube::Client& client, const std::string& in_names
                   UndoAll(client, kube::Resource{"batch/v1", "cronjobs"}.Path(in_namespace),
                           {"labelSelector", std::string(kSuspendedLabel)}, ResumeCronJob)));
   return result;
+}
+
+absl::Status UnmarkPods(const kube::Client& client, const std::string& ns) {
+  const kube::Resource pods{"v1", "pods"};
+  const auto unmark = [&](const Json& pod) -> std::optional<Write> {
+    const Json& metadata = pod["metadata"];
+    if (!HasDeletionMark(metadata)) return std::nullopt;
+    return Write::Patch(pods.Path(ns, metadata["name"].StringOr("")), DeletionMarkPatch(false),
+                        std::string(metadata["resourceVersion"].StringOr("")));
+  };
+  return UndoAll(client, pods.Path(ns), {"labelSelector", "pod-template-hash"}, unmark);
 }
 
 absl::Status DeleteGenerated(const kube::Client& client, const std::string& in_namespace) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -81,6 +82,7 @@ class Releaser {
     if (installed) KEDAHTTP_RETURN_IF_ERROR(result);
     result.Update(AwaitServices());
     if (!interrupted_) result.Update(ReleaseJobs(client_, in_namespace_));
+    UnmarkAll();
     return result;
   }
 
@@ -253,6 +255,19 @@ class Releaser {
     if (undone == 0) return absl::OkStatus();
     return Invalid("{} of {} workloads are at 0 again: stop what scales them, and run this again",
                    undone, plan_.workloads.size());
+  }
+
+  /// A mark that stays only makes its pod the first to go.
+  void UnmarkAll() {
+    std::set<std::string> namespaces;
+    for (const auto& [key, workload] : plan_.workloads) {
+      if (replicas_.Find(workload.target, key).counts.replicas > 1) namespaces.insert(workload.ns);
+    }
+    for (const std::string& ns : namespaces) {
+      if (interrupted_ || MonoClock::now() >= deadline_) return;
+      const absl::Status unmarked = UnmarkPods(client_, ns);
+      if (!unmarked.ok()) LogWarning("pods in {} keep a deletion cost: {}", ns, Message(unmarked));
+    }
   }
 
   absl::Status AwaitServices() {
