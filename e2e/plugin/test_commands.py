@@ -82,6 +82,20 @@ def test_an_app_is_woken_explained_and_put_to_sleep(kedahttp, ns, plugin):
     assert "force-activation" in plugin.error("sleep", code=3)
 
 
+def test_why_gives_the_cause_of_the_last_change_of_size(kedahttp, ns, plugin):
+    app = ns.app(replicas=1).wait_ready()
+    route = ns.interceptor_route(
+        app,
+        "shop",
+        scalingMetric={"concurrency": {"targetValue": 1}},
+        autoscaling={**LONG, "replicas": {"max": 2}},
+    )
+    kedahttp.interceptor.wait_for_route(route, endpoints=1)
+    with kedahttp.interceptor.load(route.host, 4):
+        eventually(lambda: "from 1 to 2: " in plugin("why", "shop"))
+    assert "Its size last changed" in plugin("why", "shop")
+
+
 def test_a_label_is_checked_shown_as_one_row_and_released(intercepting, ns, plugin, user):
     web, db = ns.app("web", replicas=1), ns.app("db", replicas=2)
     backend = {"service": {"name": "web", "port": {"name": "http"}}}

@@ -55,16 +55,26 @@ WallTime HeldUntil(const App& app) {
   return until;
 }
 
-void ExplainWake(const App& app, const WakingRequests& requests, WallTime now,
+void ExplainWake(const App& app, const RouteEvents& events, WallTime now,
                  std::vector<std::string>& lines) {
   const std::optional<status::Wake>& last = app.parts.front().stored.last_wake;
   if (!last) return;
   const status::Wake& wake = *last;
-  const std::string request = requests.Of(app, wake.time);
+  const std::string request = events.RequestOf(app, wake.time);
   lines.push_back(fmt::format("It last woke {} ago, because {}{}{}.", Age(now - wake.time),
                               wake.cause, request.empty() ? "" : ": ", request));
   if (!wake.steps.empty()) lines.push_back(fmt::format("That wake took {}.", wake.Durations()));
   if (!wake.advice.empty()) lines.push_back(fmt::format("To save most, {}.", wake.advice));
+}
+
+void ExplainSize(const App& app, const RouteEvents& events, WallTime now,
+                 std::vector<std::string>& lines) {
+  if (app.state() == State::kAsleep) return;
+  const std::optional<status::Wake>& wake = app.parts.front().stored.last_wake;
+  if (const RouteEvents::Told* resize = events.ResizeOf(app, wake ? wake->time : WallTime())) {
+    lines.push_back(
+        fmt::format("Its size last changed {} ago. {}.", Age(now - resize->first), resize->second));
+  }
 }
 
 void ExplainMend(const Part& part, WallTime now, std::vector<std::string>& lines) {
@@ -132,28 +142,43 @@ Json AppJson(const App& app, WallTime now) {
                       {"routes", std::move(routes)}};
 }
 
-void WakingRequests::Add(const Json& woke_event) {
-  const Json& annotations = woke_event["metadata"]["annotations"];
-  const std::optional<WallTime> time = AsTime(annotations[status::kRequestTimeAnnotation]);
-  if (!time) return;
-  auto& known = requests_[std::string(woke_event["involvedObject"]["uid"].StringOr(""))];
-  if (*time < known.first) return;
-  known = {*time, std::string(annotations[status::kRequestAnnotation].StringOr(""))};
+void RouteEvents::Add(const Json& event) {
+  const auto keep = [&](Latest& latest, const Json& when, const Json& text) {
+    const std::optional<WallTime> time = AsTime(when);
+    if (!time) return;
+    Told& known = latest[std::string(event["involvedObject"]["uid"].StringOr(""))];
+    if (*time >= known.first) known = {*time, std::string(text.StringOr(""))};
+  };
+  if (event["reason"].StringOr("") != "Woke") {
+    return keep(resizes_, event["lastTimestamp"], event["message"]);
+  }
+  const Json& annotations = event["metadata"]["annotations"];
+  keep(requests_, annotations[status::kRequestTimeAnnotation],
+       annotations[status::kRequestAnnotation]);
 }
 
-std::string WakingRequests::Of(const App& app, WallTime time) const {
+const RouteEvents::Told* RouteEvents::Find(const Latest& latest, const App& app, WallTime since) {
   for (const Part& part : app.parts) {
-    const auto found = requests_.find(part.route->uid);
-    // An Event has whole seconds. One from before is of an earlier wake.
-    if (found != requests_.end() &&
-        found->second.first >= std::chrono::floor<std::chrono::seconds>(time)) {
-      return found->second.second;
+    const auto found = latest.find(part.route->uid);
+    // An Event has whole seconds.
+    if (found != latest.end() &&
+        found->second.first >= std::chrono::floor<std::chrono::seconds>(since)) {
+      return &found->second;
     }
   }
-  return "";
+  return nullptr;
 }
 
-std::vector<std::string> Explain(const App& app, const WakingRequests& requests, WallTime now) {
+std::string RouteEvents::RequestOf(const App& app, WallTime time) const {
+  const Told* told = Find(requests_, app, time);
+  return told != nullptr ? told->second : "";
+}
+
+const RouteEvents::Told* RouteEvents::ResizeOf(const App& app, WallTime time) const {
+  return Find(resizes_, app, time);
+}
+
+std::vector<std::string> Explain(const App& app, const RouteEvents& events, WallTime now) {
   const Part& gravest = app.Gravest();
   std::string first = fmt::format("{} is {}", app.Key(),
                                   app.state() == State::kConflict  ? "in conflict"
@@ -180,7 +205,9 @@ std::vector<std::string> Explain(const App& app, const WakingRequests& requests,
         "Its idle time counts only from {}, as `wake` asked. `kubectl kedahttp sleep` ends that.",
         FormatTime(held)));
   } else if (app.InUse()) {
-    lines.emplace_back("It is in use. If only a monitor calls it, add a noWake rule.");
+    lines.emplace_back(IsFailing(gravest)
+                           ? "It is in use."
+                           : "It is in use. If only a monitor calls it, add a noWake rule.");
   } else if (const std::optional<WallTime> used = app.LastUsed()) {
     lines.push_back(fmt::format("It was last used {} ago.", Age(now - *used)));
   } else {
@@ -190,7 +217,8 @@ std::vector<std::string> Explain(const App& app, const WakingRequests& requests,
     lines.push_back(fmt::format("As of its last change of state, its idle period is {}: {}.",
                                 FormatDuration(idle->period), idle->reason));
   }
-  ExplainWake(app, requests, now, lines);
+  ExplainWake(app, events, now, lines);
+  ExplainSize(app, events, now, lines);
   return lines;
 }
 

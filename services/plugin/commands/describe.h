@@ -1,8 +1,10 @@
 // An app as data and in sentences. Pure.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -29,18 +31,29 @@ std::string CauseOf(const Part& part);
 
 Json AppJson(const App& app, WallTime now);
 
-/// The requests that began the last wakes. A path may hold a secret, so only Events have them.
-class WakingRequests {
+/// What only Events tell: the cause of each change of size, and the request that began a wake,
+/// whose path may hold a secret.
+class RouteEvents {
  public:
-  void Add(const Json& woke_event);
+  static constexpr std::array<std::string_view, 3> kReasons = {"Woke", "ScaledUp", "ScaledDown"};
+  using Told = std::pair<WallTime, std::string>;
+
+  void Add(const Json& event);
   /// The quoted method, path and User-Agent of the app's wake at `time`, or empty.
-  [[nodiscard]] std::string Of(const App& app, WallTime time) const;
+  [[nodiscard]] std::string RequestOf(const App& app, WallTime time) const;
+  /// The latest since `time`, or null.
+  [[nodiscard]] const Told* ResizeOf(const App& app, WallTime time) const;
 
  private:
   /// The latest, by the UID of a route.
-  std::map<std::string, std::pair<WallTime, std::string>> requests_;
+  using Latest = std::map<std::string, Told>;
+
+  static const Told* Find(const Latest& latest, const App& app, WallTime since);
+
+  Latest requests_;
+  Latest resizes_;
 };
 
-std::vector<std::string> Explain(const App& app, const WakingRequests& requests, WallTime now);
+std::vector<std::string> Explain(const App& app, const RouteEvents& events, WallTime now);
 
 }  // namespace kedahttp::plugin

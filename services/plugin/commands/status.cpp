@@ -207,17 +207,22 @@ absl::Status RunWhy(const Session& session, const Arguments& arguments) {
                  "does there",
                  session.scope().Describe());
   }
-  WakingRequests requests;
-  const absl::Status read =
-      session.ForEach({"v1", "events"}, {.ns = session.scope().ns, .field_selector = "reason=Woke"},
-                      [&requests](const Json& event) { requests.Add(event); });
-  if (!read.ok()) Warn(fmt::format("The waking request is left out: {}", Message(read)));
+  RouteEvents events;
+  for (const std::string_view reason : RouteEvents::kReasons) {
+    const absl::Status read = session.ForEach(
+        {"v1", "events"},
+        {.ns = session.scope().ns, .field_selector = fmt::format("reason={}", reason)},
+        [&events](const Json& event) { events.Add(event); });
+    if (read.ok()) continue;
+    Warn(fmt::format("The waking request and changes of size are left out: {}", Message(read)));
+    break;
+  }
   const WallTime now = WallClock::now();
   Json items = Json::Array{};
   for (const App& app : apps) {
     Json item = AppJson(app, now);
     if (&app != &apps.front() && !arguments.WantsData()) Say("");
-    for (const std::string& line : Explain(app, requests, now)) {
+    for (const std::string& line : Explain(app, events, now)) {
       item.At("why").Append(line);
       if (!arguments.WantsData()) Say(line);
     }
