@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory>
@@ -165,6 +166,29 @@ TEST_CASE("whatever came before, a steady load ends at its concurrency over the 
   const double right = std::ceil(a_second * ToSeconds(service) / target);
   CHECK(outcome.most_replicas >= right / 1.1);
   CHECK(outcome.most_replicas <= std::ceil(right / 0.9));
+}
+
+TEST_CASE("streams beside a few quick requests get their replicas, and no more") {
+  const Duration opening = GENERATE(Duration(10s), Duration(10min));
+  Requests requests;
+  for (Duration at{}; at < 20min; at += 5s) requests.push_back({at, 30ms});
+  for (int stream = 0; stream < 200; ++stream) requests.push_back({opening * stream / 200, 1h});
+  std::ranges::stable_sort(requests, {}, &Request::at);
+  const PodModel model{.start = 30s, .slots = 1000, .limited = false};
+  const auto run = [&](Duration from) {
+    return Simulate(requests, 20min, model, *MakeBuiltin({.target = 10, .pod_limit = {}}), from);
+  };
+  CHECK(run({}).most_replicas <= 22);
+  const Duration settled = opening + 3min;
+  CHECK(run(settled).replica_seconds - run(settled + 1s).replica_seconds >= 18);
+}
+
+TEST_CASE("a target above the limit of a pod is a queue that it accepts") {
+  // Four requests of 1 s run at a pod and four wait, so each waits about 1 s.
+  const Outcome outcome =
+      Simulate(Steady(19, 1s, 30min), 30min, {.start = 30s}, *MakeBuiltin({.target = 8}), 10min);
+  CHECK(MeanWait(outcome) < 5);
+  CHECK(outcome.replica_seconds / 1200 < 7);
 }
 
 TEST_CASE("the service time outlasts a sleep, so the next start is sized by it") {

@@ -10,6 +10,8 @@ namespace {
 
 constexpr Duration kShortestSpan = std::chrono::seconds(6);
 constexpr Duration kLongestSpan = std::chrono::minutes(1);
+/// A longer one was rather a wait for a quota or a mended image.
+constexpr Duration kLongestStart = std::chrono::minutes(5);
 constexpr Duration kLongestBurstPeriod = std::chrono::seconds(20);
 constexpr Duration kLongestBurstMemory = std::chrono::minutes(15);
 /// In start times. The slower a pod is to come back, the longer it is worth keeping.
@@ -82,7 +84,7 @@ void StartTimer::Observe(int32_t replicas, int32_t ready, MonoTime now) {
   if (ready <= start_->others) {
     start_->seen_unready = true;
   } else if (start_->seen_unready) {
-    const Duration took = now - start_->asked_at;
+    const Duration took = std::min(now - start_->asked_at, kLongestStart);
     usual_ = usual_ == Duration::zero() ? took : (usual_ + took) / 2;
     start_.reset();
   } else if (now - start_->asked_at > kShortestSpan) {
@@ -126,15 +128,16 @@ void LoadEstimator::Begin(double waiting, MonoTime at) {
 }
 
 void LoadEstimator::FindBacklog(const RequestLoad& load) {
-  if (load.limited || queue_stands_) {
+  if (load.limited || (queue_stands_ && !backlog_.Stands(*now_))) {
     backlog_ = {};
     return;
   }
   PodBacklog::Reading reading{.running = load.running,
                               .handed_over = std::max(load_.waiting - load.waiting, 0.0),
-                              .ready = ready_};
+                              .ready = ready_,
+                              .start_time = start_.usual()};
   if (AwaitsPods()) reading.usual = ending_.Over(kShortestSpan, *now_) * ServiceSeconds();
-  backlog_.Observe(reading);
+  backlog_.Observe(reading, *now_);
 }
 
 void LoadEstimator::ObservePods(int32_t replicas, int32_t ready, MonoTime now) {
@@ -179,6 +182,7 @@ void LoadEstimator::AdvanceTo(MonoTime now) {
     open.seconds += step;
     open.running += load_.running * step;
     open.arrived += load_.arriving * step;
+    open.peak = std::max(open.peak, load_.running + queued());
     left -= step;
     if (step < room) return;
     if (std::ssize(periods_) > closed) periods_.erase(periods_.begin(), periods_.end() - closed);
@@ -200,7 +204,8 @@ void LoadEstimator::JudgeQueue() {
   const bool is_stalled = load_.running > 0 && load_.ending == 0 && *now_ - stalled_since_ >= stall;
   // In that time a queue that is being cleared would have left its level.
   const bool is_level = *now_ - level_since_ >= DrainTime() / 4;
-  queue_stands_ = (queued() > 0 && is_stalled) || (load_.waiting > 0 && is_level);
+  queue_stands_ =
+      (queued() > 0 && is_stalled) || (load_.waiting > 0 && is_level) || backlog_.Stands(*now_);
   if (!queue_stands_) return;
   stood_ = load_.running + queued();
   stood_at_ = now_;
@@ -234,36 +239,53 @@ double LoadEstimator::LoadOf(double running, double queue_growth, double seconds
 LoadEstimate LoadEstimator::Over(Duration span) const {
   if (!now_) return {};
   const double running = running_.Over(span, *now_);
-  const double came = LoadOf(running, queued() - queued_.Before(span, *now_), ToSeconds(span));
+  // No request counts twice, here or below.
+  const double came =
+      std::min(LoadOf(running, queued() - queued_.Before(span, *now_), ToSeconds(span)),
+               std::max(running + load_.waiting, load_.running + queued()));
   // Without a limit, the first pod gets the whole queue.
   const double shared = load_.limited ? load_.waiting : 0;
-  // No request counts twice.
   const double for_queue =
       std::min(LoadOf(0, shared, ToSeconds(DrainTime())), std::max(running + shared - came, 0.0));
   // Its requests run now, but the mean does not show that yet.
   if (stood_at_ && *now_ - *stood_at_ < span && stood_ > came + for_queue) {
     return {stood_, LoadEstimate::Basis::kStandingQueue};
   }
-  return {came + for_queue, LoadEstimate::Basis::kArrivals, span, for_queue, DrainTime()};
+  return {came + for_queue, LoadEstimate::Basis::kArrivals, span, for_queue, DrainTime(),
+          backlog_.size()};
 }
 
 LoadEstimate LoadEstimator::Recent(Duration least_span) const {
   // Requests that do not end are no passing burst.
   if (now_ && load_.ending == 0 && *now_ - stalled_since_ >= kShortestSpan) return Over(least_span);
-  return Over(std::max(least_span, std::min(start_.usual(), kLongestSpan)));
+  const double start = ToSeconds(std::min(start_.usual(), kLongestSpan));
+  return Over(std::max(least_span, FromSeconds(start * Burstiness(PeriodLoads()))));
+}
+
+double LoadEstimator::SecondsOf(const Period& period) const {
+  return &period == &periods_.back() ? ToSeconds(PeriodLength()) : period.seconds;
+}
+
+std::vector<double> LoadEstimator::PeriodLoads() const {
+  std::vector<double> loads;
+  loads.reserve(periods_.size());
+  for (const Period& period : periods_) {
+    const double seconds = SecondsOf(period);
+    const double load = LoadOf(period.running / seconds, period.queue_growth, seconds);
+    loads.push_back(std::min(load, period.peak));
+  }
+  return loads;
 }
 
 LoadEstimate LoadEstimator::Lasting(Duration span) const {
   const LoadEstimate mean = Over(span);
-  std::vector<double> loads;
-  loads.reserve(periods_.size());
+  const std::vector<double> loads = PeriodLoads();
   SelfWeightedMean load;
   SelfWeightedMean rate;
-  for (const Period& period : periods_) {
-    const double seconds = &period == &periods_.back() ? ToSeconds(PeriodLength()) : period.seconds;
-    loads.push_back(LoadOf(period.running / seconds, period.queue_growth, seconds));
-    load.Add(loads.back(), seconds);
-    rate.Add(period.arrived / seconds, seconds);
+  for (size_t index = 0; index < periods_.size(); ++index) {
+    const double seconds = SecondsOf(periods_[index]);
+    load.Add(loads[index], seconds);
+    rate.Add(periods_[index].arrived / seconds, seconds);
   }
   // The first is too high if requests queued inside the pods, the second if they outlast a period.
   const double in_bursts = std::min(load.value(), rate.value() * ServiceSeconds());

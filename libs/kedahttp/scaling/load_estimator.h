@@ -52,6 +52,8 @@ struct LoadEstimate {
   /// A part of `replicas`.
   double for_queue = 0;
   Duration drain_time{};
+  /// What the requests that queue inside pods would ask for if they counted.
+  double left_out = 0;
 };
 
 /// How long a new pod takes to become ready.
@@ -87,12 +89,15 @@ class LoadEstimator {
 
   /// For the work that came in the last `span`, and for the queue.
   [[nodiscard]] LoadEstimate Over(Duration span) const;
-  /// For a rise. A burst that is over before a new pod would be ready counts only in part.
+  /// For a rise. Of bursty traffic, a burst that may be over before a new pod would be ready counts
+  /// only in part.
   [[nodiscard]] LoadEstimate Recent(Duration least_span) const;
   /// For a fall. Bursts will come again, sooner than a removed pod could be back.
   [[nodiscard]] LoadEstimate Lasting(Duration span) const;
   /// The mean time that a request spends at a pod, or a guess until one has ended.
   [[nodiscard]] double ServiceSeconds() const;
+  /// In interceptors and inside pods.
+  [[nodiscard]] double queued() const { return load_.waiting + backlog_.size(); }
   /// When time alone may change a reading, if it may.
   [[nodiscard]] std::optional<MonoTime> changes_at() const;
 
@@ -103,16 +108,20 @@ class LoadEstimator {
     double running = 0;
     double arrived = 0;
     double queue_growth = 0;
+    /// Of the concurrency.
+    double peak = 0;
   };
 
   /// A queue that is there at the first reading has not just come.
   void Begin(double waiting, MonoTime at);
   void AdvanceTo(MonoTime now);
   [[nodiscard]] double LoadOf(double running, double queue_growth, double seconds) const;
+  /// The open one counts as whole.
+  [[nodiscard]] double SecondsOf(const Period& period) const;
+  [[nodiscard]] std::vector<double> PeriodLoads() const;
   [[nodiscard]] Duration PeriodLength() const;
   [[nodiscard]] Duration BurstMemory() const;
   [[nodiscard]] Duration DrainTime() const;
-  [[nodiscard]] double queued() const { return load_.waiting + backlog_.size(); }
   [[nodiscard]] bool AwaitsPods() const;
   void FindBacklog(const RequestLoad& load);
   void JudgeQueue();

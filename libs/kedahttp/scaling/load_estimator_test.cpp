@@ -57,6 +57,8 @@ TEST_CASE("a start is timed from the rise to the first further pod that is ready
   after(1s, 3, 3);  // Taken back.
   after(1h, 4, 3);
   CHECK(after(10s, 4, 4) == 20s);
+  after(1s, 5, 4);  // It waits for a quota.
+  CHECK(after(2h, 5, 5) == 160s);
 }
 
 TEST_CASE("a steady load of requests gets its concurrency over the target, and then rests") {

@@ -1,6 +1,7 @@
 #include "kedahttp/scaling/pod_backlog.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace kedahttp::scaling {
@@ -11,22 +12,48 @@ constexpr double kOverload = 2;
 /// A pod with a backlog is taken to serve this many times its share. Too much only counts some of
 /// the backlog as load.
 constexpr double kShareOfFullPod = 2;
+/// The pods that it asks for take one, and those that correct their count another.
+constexpr int kStartsToGrow = 2;
+/// Of what it is thus taken to serve, this much must show in the count of running requests.
+constexpr double kLeastProgress = 0.25;
+constexpr Duration kTimeToShowProgress = std::chrono::seconds(30);
 
 }  // namespace
 
-void PodBacklog::Observe(const Reading& reading) {
+void PodBacklog::Observe(const Reading& reading, MonoTime now) {
   const int32_t ready = std::max(reading.ready, 1);
-  double size = size_ - std::exchange(served_, 0) + reading.handed_over;
-  if (size_ == 0) {
-    if (reading.running < kOverload * ready) return;
-    pods_ = ready;
+  const bool is_overloaded = reading.running >= kOverload * ready;
+  refuted_ = is_overloaded && (refuted_ || Stands(now));
+  const double served = std::exchange(served_, 0);
+  running_ = reading.running;
+  if (refuted_ || (size_ == 0 && !is_overloaded)) {
+    size_ = 0;
+    return;
   }
-  if (reading.usual) size = std::max(size, reading.running - *reading.usual);
-  size_ = std::max(std::min(size, reading.running - ready), 0.0);
+  if (size_ == 0) {
+    pods_ = ready;
+    began_ = grew_at_ = now;
+    ceiling_ = running_;
+  }
+  if (reading.usual && now - began_ < kStartsToGrow * reading.start_time) {
+    grew_at_ = now;
+    ceiling_ = std::max(ceiling_ - served, running_);
+  } else {
+    ceiling_ -= kLeastProgress * served;
+  }
+
+  double size = size_ - served + reading.handed_over;
+  if (reading.usual) size = std::max(size, running_ - *reading.usual);
+  size_ = std::max(std::min(size, running_ - ready), 0.0);
 }
 
 void PodBacklog::Serve(double ended, int32_t ready) {
   served_ += ended * std::min(kShareOfFullPod * pods_ / std::max(ready, 1), 1.0);
+}
+
+bool PodBacklog::Stands(MonoTime now) const {
+  return size_ > 0 && now >= grew_at_ + kTimeToShowProgress &&
+         running_ >= ceiling_ - kLeastProgress * served_;
 }
 
 }  // namespace kedahttp::scaling

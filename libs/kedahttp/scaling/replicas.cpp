@@ -87,7 +87,7 @@ void ReplicaDecider::Observe(const ReplicaDemand& demand, const ReplicaPolicy& p
     requests_.Observe(*demand.requests, now);
     // The shares of several routes add up, so running requests count beside another source.
     const double others = std::min(demand.wanted_by_others, wanted);
-    wanted_.Set(others > 0 ? std::max(others, wanted - demand.requests->waiting) : 0, now,
+    wanted_.Set(others > 0 ? std::max(others, wanted - requests_.queued()) : 0, now,
                 policy.stable_window);
   } else if (is_number) {
     requests_.ForgetLoad();

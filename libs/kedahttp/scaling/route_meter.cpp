@@ -146,9 +146,14 @@ void RouteMeter::WeighRequests(const RequestLoad& seen, bool complete, MonoTime 
   const auto target = static_cast<double>(*spec_.concurrency_target);
   load = load / target;
   if (load.running + load.waiting > 0) {  // An idle route has no say beside the others.
+    const double at_a_pod = std::min<double>(target, pod_limit_.value_or(INT32_MAX));
+    // What a target has above the limit is a queue that the user accepts. A full pod counts as
+    // whole even without it, since with fewer pods the queue would grow without end.
+    const double accepted = load.running * (target / at_a_pod - 1);
+    load.running += accepted;
+    load.waiting = std::max(load.waiting - accepted, 0.0);
     load.limited = pod_limit_.has_value();
-    load.guessed_seconds =
-        GuessServiceSeconds(std::min<double>(target, pod_limit_.value_or(INT32_MAX)));
+    load.guessed_seconds = GuessServiceSeconds(at_a_pod) * target / at_a_pod;
   }
   demand_.requests = load;
 

@@ -59,6 +59,9 @@ std::string ExplainEstimate(const scaling::LoadEstimate& estimate) {
   }
   const std::string load = fmt::format("the load of the last {} asks for {:.2f}",
                                        time(estimate.span), estimate.replicas - estimate.for_queue);
+  if (estimate.left_out > 0) {
+    return load + ", without the requests that queue inside pods, which new pods could not take";
+  }
   if (estimate.for_queue < 0.005) return load;
   return fmt::format("{}, and clearing the queue within {} for {:.2f} more", load,
                      time(estimate.drain_time), estimate.for_queue);

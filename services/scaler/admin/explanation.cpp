@@ -273,6 +273,11 @@ class Explainer {
     std::string text = fmt::format("Replicas wanted: {}", Thousandths(demand_.replicas()));
     if (!demand_.source.empty()) text += fmt::format(", by {}", demand_.source);
     if (members_.size() > 1) text += fmt::format(", over its {} routes", members_.size());
+    if (demand_.requests && demand_.requests->waiting > 0) {
+      text +=
+          fmt::format(", of which {} for a queue, which does not count in full while it shrinks",
+                      Thousandths(demand_.requests->waiting));
+    }
     text += fmt::format("; while awake it has {} to {}", policy_.AwakeMinimum(), policy_.max);
     if (at_.ready) text += fmt::format("; ready: {}", *at_.ready);
     return text + ".";
