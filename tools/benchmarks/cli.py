@@ -180,7 +180,8 @@ def run_in_new_cluster(name: str, options: argparse.Namespace) -> list[Result]:
     if name == "proxy":
         os.environ["PATH"] += f":{programs.ensure(['traefik'])['traefik'].parent}"
     is_real = name == "cold-start" and not options.stand_in
-    with host.temporary(state, layout.Node.REAL if is_real else layout.Node.STAND_IN):
+    node = layout.Node.REAL if is_real else layout.Node.STAND_IN
+    with host.temporary(state, node, many_services=name == "namespaces"):
         done = subprocess.run(host.entering(state, command), stdout=subprocess.PIPE)
     if done.returncode != 0:
         raise BenchError(f"{name} did not finish")

@@ -44,7 +44,7 @@ packages_for() {
     images) echo umoci skopeo jq ;;
     dockerfile) echo buildah ;;
     browser) echo chromium chromium-driver python3-selenium fonts-dejavu-core ;;
-    bench) echo wrk nghttp2-client python3-grpcio python3-h2 ;;
+    bench) echo wrk iptables nghttp2-client python3-grpcio python3-h2 ;;
     *) die "no group of packages is named $1" ;;
   esac
 }

@@ -132,7 +132,9 @@ def commands(state: State) -> dict[str, list[str]]:
             "kube-proxy",
             f"--kubeconfig={kubeconfig('kube-proxy')}",
             f"--hostname-override={layout.NODE_NAME}",
-            "--proxy-mode=nftables",
+            # nft sends a change as one netlink message, and in a user namespace cannot make room
+            # for hundreds of Services. Legacy iptables has no such limit.
+            f"--proxy-mode={'iptables' if state.iptables.exists() else 'nftables'}",
             # These four would change the whole machine, which a user namespace may not.
             "--conntrack-max-per-core=0",
             "--conntrack-tcp-timeout-established=0",

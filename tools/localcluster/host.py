@@ -63,8 +63,22 @@ def privilege_prefix() -> list[str]:
     return prefix
 
 
-def prepare_folder(state: State, node: Node) -> None:
+def legacy_iptables() -> dict[str, Path]:
+    """By the names that kube-proxy calls. The system's own may stand for nftables."""
+    program = shutil.which("xtables-legacy-multi", path=programs.search_path())
+    if program is None:
+        raise ClusterError("a cluster with many Services needs the package iptables")
+    return {
+        f"{family}tables{verb}": Path(program)
+        for family in ("ip", "ip6")
+        for verb in ("", "-save", "-restore")
+    }
+
+
+def prepare_folder(state: State, node: Node, many_services: bool = False) -> None:
     found = programs.ensure(programs.ALL)
+    if many_services:
+        found |= legacy_iptables()
     if node is Node.REAL:
         found["docker-registry"] = guest_files.install_packages()
         found |= programs.ensure(["kube-scheduler", "helm"])
@@ -133,10 +147,12 @@ def up(state: State, node: Node = Node.STAND_IN) -> None:
 
 
 @contextlib.contextmanager
-def temporary(state: State, node: Node = Node.STAND_IN) -> Iterator[None]:
+def temporary(
+    state: State, node: Node = Node.STAND_IN, many_services: bool = False
+) -> Iterator[None]:
     """A cluster that ends with the block, or with this process, however that is killed."""
     check_startable(state, node)
-    prepare_folder(state, node)
+    prepare_folder(state, node, many_services)
     with open(state.owner_lock) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:

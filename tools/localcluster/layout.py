@@ -77,6 +77,11 @@ class State:
         return self.programs / "real-node"
 
     @property
+    def iptables(self) -> Path:
+        """A link to the legacy program, there only for a cluster with many Services."""
+        return self.programs / "iptables"
+
+    @property
     def scratch(self) -> Path:
         """For what is too large to keep in memory."""
         return self.folder / "scratch"
