@@ -75,6 +75,9 @@ struct WorkerRoute : boost::intrusive_ref_counter<WorkerRoute, boost::thread_uns
   bool ignores_silent_streams = false;
 
   bool removed = false;
+  /// Who has been seen to send the first bytes of a plain TCP connection.
+  bool client_spoke_first = false;
+  bool pod_spoke_first = false;
   /// Null unless it is for a reserved port whose route exists.
   std::shared_ptr<WorkerEnvironment> environment;
   Tally tally;

@@ -141,8 +141,10 @@ void KeepFreeForListening(uint16_t port) {
   if (port >= lowest_outgoing) shares_outgoing_ports = true;
 }
 
-UniqueFd Connect(const Address& address, Tuning tuning) {
+UniqueFd Connect(const Address& address, Tuning tuning, LastAck last_ack) {
   UniqueFd connecting = OpenSocket(address.native()->sa_family, tuning);
+  // Turning TCP_QUICKACK off would do too, but would also stall a server that uses Nagle's rule.
+  if (last_ack == LastAck::kWithData) SetOption(connecting.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, 1);
   if (shares_outgoing_ports) SetOption(connecting.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (IsReserved(connecting)) {
     connecting.Reset();

@@ -51,8 +51,12 @@ int64_t UnreservedFiles();
 
 /// kLeast saves seven system calls: the socket has no keep-alives, and the system's buffers.
 enum class Tuning : uint8_t { kFull, kLeast };
+/// When the handshake's last packet leaves. kWithData saves that packet, and the server cannot
+/// accept until the first write, Channel::Acknowledge(), or 200 ms.
+enum class LastAck : uint8_t { kAtOnce, kWithData };
 /// Starts connecting. On failure the descriptor is not valid, and errno says why.
-UniqueFd Connect(const Address& address, Tuning tuning = Tuning::kFull);
+UniqueFd Connect(const Address& address, Tuning tuning = Tuning::kFull,
+                 LastAck last_ack = LastAck::kAtOnce);
 /// Keep-alives notice a peer that has vanished within a minute, even on a silent stream.
 void KeepAlive(const UniqueFd& socket);
 /// If the kernel may choose that port for an outgoing connection, those that are made from now on

@@ -145,8 +145,12 @@ void TcpConnection::Connect() {
   ++pool_->load;
   const Duration timeout = policy().connect_timeout > Duration::zero() ? policy().connect_timeout
                                                                        : policy().redial_timeout;
-  dial_ = &Dial::Start(loop(), nullptr, {.address = pool_->address(), .tuning = io::Tuning::kLeast},
-                       timeout, *this);
+  owes_ack_ = ticket_.route()->client_spoke_first && !ticket_.route()->pod_spoke_first;
+  const Destination destination{
+      .address = pool_->address(),
+      .tuning = io::Tuning::kLeast,
+      .last_ack = owes_ack_ ? io::LastAck::kWithData : io::LastAck::kAtOnce};
+  dial_ = &Dial::Start(loop(), nullptr, destination, timeout, *this);
 }
 
 void TcpConnection::Pause() {
@@ -183,11 +187,25 @@ void TcpConnection::OnDialed(std::unique_ptr<io::Channel> channel, bool /*http2*
   relay_.emplace(client_, *pod_, owner);
   counts_while_speaking_ = ticket_.counted() && ticket_.route()->ignores_silent_streams;
   last_bytes_ = now();
+  owes_ack_ ? timer_.At(now()) : ArmCheck();
+}
+
+void TcpConnection::NoteFirstBytes(bool to_pod) {
+  WorkerRoute& route = *ticket_.route();
+  (to_pod ? route.client_spoke_first : route.pod_spoke_first) = true;
+  if (std::exchange(owes_ack_, false)) ArmCheck();
+}
+
+// The client has been silent until the next tick, and may await a greeting after all.
+void TcpConnection::EndHandshake() {
+  owes_ack_ = false;
+  pod_->Acknowledge();
   ArmCheck();
 }
 
 void TcpConnection::OnRelayed(size_t bytes, bool to_pod) {
   last_bytes_ = now();
+  if (bytes_to_pod_ + bytes_to_client_ == 0) NoteFirstBytes(to_pod);
   Tally::Tcp& tally = ticket_.route()->tally.tcp;
   (to_pod ? tally.bytes_to_pods : tally.bytes_to_clients) += bytes;
   (to_pod ? bytes_to_pod_ : bytes_to_client_) += bytes;
@@ -203,7 +221,7 @@ void TcpConnection::OnTimer() {
     case Phase::kPausing:
       return Proceed();
     case Phase::kRelaying:
-      return CheckPeers();
+      return owes_ack_ ? EndHandshake() : CheckPeers();
     case Phase::kDialing:
     case Phase::kFinished:
       return;

@@ -81,7 +81,9 @@ class TcpConnection final : public codec::Connection,
   void Connect();
   void Pause();
   void LeavePod();
+  void NoteFirstBytes(bool to_pod);
   void OnTimer();
+  void EndHandshake();
   void CheckPeers();
   void ArmCheck();
   /// Resets both sides. A `cause` is logged.
@@ -107,6 +109,8 @@ class TcpConnection final : public codec::Connection,
   codec::Failure failure_ = codec::Failure::kNone;
   /// It was counted, and its route stops counting it while it is silent.
   bool counts_while_speaking_ = false;
+  /// The pod cannot accept until we send something.
+  bool owes_ack_ = false;
   enum class Probing : uint8_t { kNo, kSeldom, kOften } probing_ = Probing::kNo;
   MonoTime last_bytes_;
   uint64_t bytes_to_pod_ = 0;

@@ -1,6 +1,11 @@
 #include "interceptor/tcp/tcp_connection.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -25,6 +30,27 @@ TEST_CASE_METHOD(PortRig, "a silent TCP client wakes a server that speaks first"
   CHECK(Reading().concurrency == 1);
   CHECK(Reading().waiting == 0);
   CHECK(worker.state().routes.CopyTallies().back().second.tcp == Tally::Tcp{1, 4, 9});
+}
+
+TEST_CASE_METHOD(PortRig, "the first bytes end the handshake, until a pod has spoken first") {
+  const auto packets_until_first_bytes = [this] {
+    const io::FarEnd client = Ask("hi");
+    io::FarEnd server = Accept();
+    Expect(server, "hi");
+    std::array<uint32_t, 36> info{};  // Up to tcpi_segs_in, which glibc's tcp_info lacks.
+    socklen_t size = sizeof info;
+    REQUIRE(getsockopt(server.socket.get(), IPPROTO_TCP, TCP_INFO, info.data(), &size) == 0);
+    return info.back();
+  };
+  Wake();
+  const uint32_t usual = packets_until_first_bytes();
+  Await([&] { return packets_until_first_bytes() == usual - 1; });
+
+  io::FarEnd silent = Ask("");
+  const io::FarEnd server = Accept();
+  server.Send(loop, "220 hello");
+  Expect(silent, "hello");
+  CHECK(packets_until_first_bytes() >= usual);
 }
 
 TEST_CASE_METHOD(PortRig, "a TCP half-close is passed on, and the other way stays open") {

@@ -17,7 +17,7 @@ Dial& Dial::Start(io::EventLoop& loop, const io::TlsSource* trust, const Destina
     loop.Defer(*dial);
     return *dial;
   }
-  UniqueFd socket = io::Connect(destination.address, destination.tuning);
+  UniqueFd socket = io::Connect(destination.address, destination.tuning, destination.last_ack);
   if (!socket.valid()) {
     dial->start_error_ = errno;
     loop.Defer(*dial);

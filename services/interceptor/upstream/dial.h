@@ -24,6 +24,7 @@ struct Destination {
   /// A connection ends with its first request.
   bool single_use = false;
   io::Tuning tuning = io::Tuning::kFull;
+  io::LastAck last_ack = io::LastAck::kAtOnce;
 };
 
 struct DialError {
