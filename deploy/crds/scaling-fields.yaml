@@ -6,7 +6,9 @@
     description: >-
       In place of scaledownPeriod: a time such as 30m, or `auto` to learn it from the pauses between
       requests, and to wake ahead of regular visits. `auto` stays from 1m to 1h; `auto 5m-2h` sets
-      other bounds, of up to 12h. A period that any route of the workload has written wins.
+      other bounds, of up to 12h. It takes a cold start to be as bad as 40 minutes awake. A daily
+      visit is expected after three days, also after a change to or from summer time, and waited for
+      for up to 100 minutes. A period that any route of the workload has written wins.
     type: string
     maxLength: 64
     x-kubernetes-validations:

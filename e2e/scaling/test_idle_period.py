@@ -101,6 +101,26 @@ def test_under_keda_the_period_is_held_by_the_minimum(install, ns):
     eventually(cooldown_and_minimum, (1, 0))
 
 
+def test_under_keda_a_wake_ahead_keeps_the_order_of_start_first(install, ns):
+    mine = install_in_mode(install, ns, "keda")
+    app, db = ns.app(grace=0), ns.app("db", grace=0)
+    first = {"scaleTargetRef": {"name": "db"}, "service": "db", "startFirst": True}
+    route = ns.http_scaled_object(app, idleAfter="auto", dependsOn=[first])
+    eventually(lambda: "idle" in route.status())
+    mine.operator.stop()
+    store(route, daily_visits())
+    mine.operator.start()
+
+    def held():
+        specs = [scaled["spec"] for scaled in ns.list("ScaledObject")]
+        return {spec["scaleTargetRef"]["name"] for spec in specs if spec.get("minReplicaCount")}
+
+    eventually(held, {"db"})
+    consistently(held, {"db"}, seconds=1)
+    db.scale(1)
+    eventually(held, {"db", app.name})
+
+
 def test_a_labelled_namespace_learns_its_period(intercepting, ns):
     for name in ("web", "db"):
         ns.app(name, replicas=1, grace=0)

@@ -222,7 +222,10 @@ void Controller::OnRoutesSettled() {
 void Controller::OnEndpoints(const std::string& service) {
   if (jobs_) jobs_->OnEndpoints(service);
   if (prober_) prober_->OnEndpoints(service);
-  for (const std::string& key : status_.OnEndpoints(service)) autoscaler_->OnEndpoints(key);
+  for (const std::string& key : status_.OnEndpoints(service)) {
+    autoscaler_->OnEndpoints(key);
+    scaled_objects_.OnEndpoints(key);
+  }
 }
 
 void Controller::OnHpa(const std::string& workload) {

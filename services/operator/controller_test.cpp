@@ -2,6 +2,7 @@
 #include "operator/controller.h"
 
 #include <algorithm>
+#include <chrono>
 #include <string>
 
 #include "operator/test_cluster.h"
@@ -166,6 +167,101 @@ TEST_CASE_METHOD(TestCluster, "a dependency wakes for a dependent that is up wit
   const Json patch = JsonOf(NextScale("db", 1).request.body);
   // Or it would undo a deploy that has just set another count.
   CHECK(patch.Items().front() == JsonOf(R"({"op": "test", "path": "/spec", "value": {}})"));
+}
+
+/// "web" sleeps, and so does "db", which starts first. It has had a visit every two hours.
+struct RegularApp : TestCluster {
+  void StartBeforeVisit(Duration left, std::string_view patch = "{}") {
+    Json route = Dependent("web", "db", R"({"spec": {"idleAfter": "auto"}})");
+    Json& history = route.At("status").At("idle").At("history");
+    history.At("lastRequest") = FormatTime(WallClock::now() + left - std::chrono::hours(2));
+    for (int visit = 0; visit < 8; ++visit) history.At("pauses").Append(7200);
+    Merge(route, JsonOf(patch));
+    Put("httpscaledobjects", route);
+    PutDeployment("web", 0);
+    PutDeployment("db", 0);
+    PutDatabasePods("[]");
+    StartOperator();
+    HearIdle("db");
+    HearIdle("web");
+  }
+  void PutDatabasePods(std::string_view pods) {
+    Json slice = JsonOf(R"({"addressType": "IPv4", "ports": [{"port": 80}],
+        "metadata": {"name": "db-1", "labels": {"kubernetes.io/service-name": "db"}}})");
+    slice.At("endpoints") = JsonOf(pods);
+    Put("endpointslices", slice);
+  }
+};
+
+TEST_CASE_METHOD(RegularApp, "a wake ahead of a visit keeps the order of startFirst") {
+  StartBeforeVisit({});
+  Accept(NextScale("db", 1));
+  CHECK(StaysQuiet());
+  PutDatabasePods(R"([{"addresses": ["10.0.0.1"], "conditions": {"ready": true}}])");
+  NextScale("web", 1);
+}
+
+TEST_CASE_METHOD(RegularApp, "what may not wake for a visit wakes no dependency either") {
+  const auto annotated = [](const std::string& name, const std::string& value) {
+    Json patch;
+    patch.At("metadata").At("annotations").At(name) = value;
+    return patch.Dump();
+  };
+  const std::string patch = GENERATE_COPY(
+      as<std::string>{}, R"({"spec": {"replicas": {"max": 0}}})",
+      annotated("autoscaling.keda.sh/paused", "true"),
+      annotated("autoscaling.keda.sh/paused-replicas", "0"),
+      annotated("http.keda.sh/asleep-until", FormatTime(WallClock::now() + std::chrono::hours(1))),
+      annotated("http.keda.sh/sleep-now", FormatTime(WallClock::now())));
+  CAPTURE(patch);
+  StartBeforeVisit({}, patch);
+  CHECK(StaysQuiet());
+}
+
+TEST_CASE_METHOD(RegularApp, "an order to sleep from the future stops no wake ahead") {
+  StartBeforeVisit(
+      {}, R"({"metadata": {"annotations": {"http.keda.sh/sleep-now": "2100-01-01T00:00:00Z"}}})");
+  NextScale("db", 1);
+}
+
+TEST_CASE_METHOD(RegularApp, "a wake ahead begins as early as the last wake was long") {
+  SECTION("a quick one") {
+    StartBeforeVisit(std::chrono::minutes(20));
+    CHECK(StaysQuiet());
+  }
+  SECTION("a slow one") {
+    StartBeforeVisit(std::chrono::minutes(20), R"({"status": {"lastWake": {
+        "time": "2026-01-01T00:00:00Z", "steps": [{"name": "start", "seconds": 1000}]}}})");
+    NextScale("db", 1);
+  }
+}
+
+TEST_CASE_METHOD(RegularApp, "a step of the clock is no visit") {
+  StartBeforeVisit(std::chrono::hours(1));
+  const scaling::ReplicaDemand demand{.idle = std::chrono::hours(1),
+                                      .last_request = now - std::chrono::hours(1)};
+  Hear("web", demand);
+  CHECK(StaysQuiet());
+  wall_ahead = std::chrono::hours(1);
+  Hear("web", demand);
+  NextScale("db", 1);
+}
+
+TEST_CASE_METHOD(RegularApp, "a standby learns of the visits that the status does not show yet") {
+  leading = false;
+  StartBeforeVisit({});
+  HearRequest("web");
+  Hear("web", {.last_request = now});
+  now += std::chrono::minutes(90);
+  wall_ahead = std::chrono::minutes(90);
+  HearIdle("db");
+  HearIdle("web");
+  Lead(true);
+  CHECK(StaysQuiet());
+  now += std::chrono::minutes(30);
+  wall_ahead += std::chrono::minutes(30);
+  HearIdle("web");
+  NextScale("db", 1);
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ struct TestCluster : kube::StandInRig {
   void StartOperator() {
     controller.emplace(
         options, "scaler:1", NewClient(), NewClient(), [this] { return leading; },
-        Clock{.now = [this] { return now; }});
+        Clock{.now = [this] { return now; },
+              .wall = [this] { return WallClock::now() + wall_ahead; }});
     REQUIRE(loop.RunUntil([this] { return controller->synced(); }));
   }
   void Lead(bool leads) {
@@ -117,6 +118,7 @@ struct TestCluster : kube::StandInRig {
   Options options{.autoscaler = "builtin"};
   bool leading = true;
   MonoTime now = MonoTime() + std::chrono::hours(1000);
+  Duration wall_ahead{};
   std::optional<Controller> controller;
 };
 

@@ -525,8 +525,10 @@ CustomResourceDefinition/httpscaledobjects.http.keda.sh:
                 idleAfter:
                   description: 'In place of scaledownPeriod: a time such as 30m, or `auto` to learn it
                     from the pauses between requests, and to wake ahead of regular visits. `auto` stays
-                    from 1m to 1h; `auto 5m-2h` sets other bounds, of up to 12h. A period that any route
-                    of the workload has written wins.'
+                    from 1m to 1h; `auto 5m-2h` sets other bounds, of up to 12h. It takes a cold start
+                    to be as bad as 40 minutes awake. A daily visit is expected after three days, also
+                    after a change to or from summer time, and waited for for up to 100 minutes. A period
+                    that any route of the workload has written wins.'
                   maxLength: 64
                   type: string
                   x-kubernetes-validations:
@@ -1693,8 +1695,10 @@ CustomResourceDefinition/interceptorroutes.http.keda.sh:
                     idleAfter:
                       description: 'In place of scaledownPeriod: a time such as 30m, or `auto` to learn
                         it from the pauses between requests, and to wake ahead of regular visits. `auto`
-                        stays from 1m to 1h; `auto 5m-2h` sets other bounds, of up to 12h. A period that
-                        any route of the workload has written wins.'
+                        stays from 1m to 1h; `auto 5m-2h` sets other bounds, of up to 12h. It takes a
+                        cold start to be as bad as 40 minutes awake. A daily visit is expected after three
+                        days, also after a change to or from summer time, and waited for for up to 100
+                        minutes. A period that any route of the workload has written wins.'
                       maxLength: 64
                       type: string
                       x-kubernetes-validations:

@@ -21,11 +21,13 @@ void AppendBounded(std::vector<Item>& list, Item item, size_t most) {
   list.push_back(item);
 }
 
+/// As it is stored, so that a restart changes no advice.
+WallTime InStoredPrecision(WallTime time) { return std::chrono::floor<std::chrono::seconds>(time); }
+
 }  // namespace
 
-IdleLearner::IdleLearner(const api::IdleBounds& bounds, status::IdleHistory history,
-                         bool is_current)
-    : bounds_(bounds), history_(std::move(history)), is_current_(is_current) {}
+IdleLearner::IdleLearner(const api::IdleBounds& bounds, status::IdleHistory history)
+    : bounds_(bounds), history_(std::move(history)) {}
 
 void IdleLearner::SetBounds(const api::IdleBounds& bounds) {
   if (std::exchange(bounds_, bounds) != bounds) plan_.reset();
@@ -54,7 +56,8 @@ void IdleLearner::NoteVisit(WallTime from, WallTime until) {
   if (pause >= kQuietBeforeFirstVisit) {
     std::erase_if(history_.first_visits,
                   [from](WallTime visit) { return visit < from - kFirstVisitsKeptFor; });
-    AppendBounded(history_.first_visits, from, status::IdleHistory::kMostFirstVisits);
+    AppendBounded(history_.first_visits, InStoredPrecision(from),
+                  status::IdleHistory::kMostFirstVisits);
   }
   if (history_.lone_since < until - bounds_.least) history_.lone_since.reset();
   if (history_.lone_since.has_value() != was_lone) plan_.reset();
@@ -92,7 +95,7 @@ IdleAdvice IdleLearner::Advise(Duration start_time, WallTime now) {
 
 std::optional<ExpectedVisit> IdleLearner::NextVisit(WallTime now) const {
   std::optional<ExpectedVisit> daily = NextDailyVisit(history_, now);
-  const WallTime last = *history_.last_request;
+  const WallTime last = InStoredPrecision(*history_.last_request);
   for (const PausePlan::Window& window : plan_->windows) {
     if (last + window.until <= now) continue;
     if (daily && daily->from < last + window.from) break;

@@ -30,14 +30,15 @@ struct IdleAdvice {
 
 class IdleLearner {
  public:
-  /// Unless the history `is_current`, requests may have come since it was stored.
-  explicit IdleLearner(const api::IdleBounds& bounds, status::IdleHistory history = {},
-                       bool is_current = true);
+  /// It begins as after LoseDemand().
+  explicit IdleLearner(const api::IdleBounds& bounds, status::IdleHistory history = {});
 
   void SetBounds(const api::IdleBounds& bounds);
   /// `in_use`: something keeps it active, which counts as a visit only if a request ends in that
   /// time. `last_request` is when the last one ended, if that is known.
   void Observe(bool in_use, std::optional<WallTime> last_request, WallTime now);
+  /// Requests may come unseen until the next Observe(), so that ends no pause.
+  void LoseDemand() { is_current_ = false; }
   /// `start_time` is what a wake takes.
   IdleAdvice Advise(Duration start_time, WallTime now);
 
@@ -51,7 +52,7 @@ class IdleLearner {
 
   api::IdleBounds bounds_;
   status::IdleHistory history_;
-  bool is_current_;
+  bool is_current_ = false;
   std::optional<WallTime> in_use_since_;
   /// For the history as it is, and `start_time_`.
   std::optional<PausePlan> plan_;

@@ -154,12 +154,45 @@ TEST_CASE_METHOD(VisitedApp, "only requests are visits, and a long one is no pau
   CHECK(learner.history().pauses_after_lone_visits == std::vector<std::chrono::seconds>{5h});
 }
 
-TEST_CASE_METHOD(VisitedApp, "the time since a history was stored is a pause only if it slept") {
+TEST_CASE_METHOD(VisitedApp, "a pause counts only if no request can have come unseen") {
   Use(5min);
-  const bool slept = GENERATE(false, true);
-  learner = IdleLearner({}, learner.history(), slept);
-  UseAfter(3h);
-  CHECK(learner.history().pauses.size() == (slept ? 1 : 0));
+  const WallTime last = now;
+  SECTION("after a restart") { learner = IdleLearner({}, learner.history()); }
+  SECTION("after a loss of the scaler") { learner.LoseDemand(); }
+  const bool was_quiet = GENERATE(false, true);
+  now += 3h;
+  learner.Observe(false, was_quiet ? last : now - 1s, now);
+  UseAfter(10s);
+  CHECK(learner.history().pauses.size() == (was_quiet ? 1 : 0));
+}
+
+TEST_CASE_METHOD(VisitedApp, "a restart moves no wake") {
+  for (int visit = 0; visit < 5; ++visit) UseAfter(1h + 170ms);
+  const std::vector<WallTime> wakes = WakesAhead();
+  REQUIRE(wakes.size() == 1);
+  learner = IdleLearner({}, status::IdleHistory::Read(learner.history().ToJson(), now));
+  CHECK(WakesAhead() == wakes);
+}
+
+TEST_CASE_METHOD(VisitedApp, "wakes ahead are no way round the longest period") {
+  learner.SetBounds({1min, 5min});
+  for (int visit = 0; visit < 30; ++visit) UseAfter(8min + (visit * 7 % 13) * 1min);
+  Duration woken{};
+  for (Duration pause{}; pause < 1h; pause += 10s) {
+    if (learner.Advise({}, now + pause).wakes) woken += 10s;
+  }
+  CHECK(woken <= 5min);
+}
+
+TEST_CASE_METHOD(VisitedApp, "a change to or from summer time costs three mornings at most") {
+  const Duration shift = GENERATE(as<Duration>{}, -1h, 1h);
+  for (int day = 0; day < 28; ++day) {
+    if (day % 7 >= 5) continue;
+    const Duration today = 8h + (day * 7 % 5) * 4min + (day >= 14 ? shift : 0h);
+    CAPTURE(day);
+    if (day >= 17) CHECK(IsReadyAt(kMonday + std::chrono::days(day) + today));
+    WorkOn(day, today);
+  }
 }
 
 TEST_CASE_METHOD(VisitedApp, "a history that is damaged or from the future is dropped whole") {

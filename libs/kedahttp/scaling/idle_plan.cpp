@@ -149,10 +149,10 @@ DailyVisits DailyVisitsAt(const std::vector<WallTime>& visits, WallTime time) {
       found.until = std::max(found.until, time + (*visit - then));
     }
   }
-  // Weekends are told this way, since we know no time zone.
+  // Weekends are told this way, since we know no time zone. It leaves room for summer time.
   const auto came = [&](int weeks_back) {
     const WallTime then = time - std::chrono::weeks(weeks_back);
-    return FirstVisitIn(visits, then - kDailyVisitSpan, then + 2 * kDailyVisitSpan).has_value();
+    return FirstVisitIn(visits, then - 2 * kDailyVisitSpan, then + 2 * kDailyVisitSpan).has_value();
   };
   if (visits.front() < time - std::chrono::weeks(1) && !came(1) && !came(2)) found.days = 0;
   return found;
@@ -177,10 +177,13 @@ PausePlan PlanPause(const status::IdleHistory& history, const api::IdleBounds& b
   plan.reason = history.pauses.empty() && history.pauses_after_lone_visits.empty()
                     ? "no pause has been seen yet"
                     : CountPauses(history, {}, plan.period) + " were no longer";
+  Duration left = bounds.most;
   for (size_t index = 1; index < course.awake.size(); ++index) {
     const Duration from = InWholeSeconds(course.awake[index].first);
     const Duration until = InWholeSeconds(course.awake[index].second);
-    if (WasUnusedLately(history, from, until)) continue;
+    // Or a window would be a way round the longest period.
+    if (until - from > left || WasUnusedLately(history, from, until)) continue;
+    left -= until - from;
     plan.windows.push_back(
         {from, until,
          fmt::format("{} lasted from {} to {}", CountPauses(history, from, until),

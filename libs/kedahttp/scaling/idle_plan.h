@@ -35,7 +35,7 @@ struct PausePlan {
   /// Within the bounds.
   std::chrono::seconds period{};
   std::string reason;
-  /// In order, and after `period`.
+  /// In order, and after `period`. Together they last no longer than the longest period.
   std::vector<Window> windows;
 };
 

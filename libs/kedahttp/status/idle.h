@@ -13,6 +13,9 @@
 
 namespace kedahttp::status {
 
+/// In `status.keptAwakeBy`, during a wake ahead.
+inline constexpr const char* kExpectedVisitKind = "expected visit";
+
 /// Each list is oldest first. It is stored in whole seconds.
 struct IdleHistory {
   static constexpr size_t kMostPauses = 32;

@@ -146,7 +146,7 @@ struct ScalePlanner {
         *terms.policy,
         {current, state.watched ? facts.observed.counts.ready : facts.ready_endpoints}, now,
         {.own_size = OwnSize(),
-         .wake = facts.wake_cause.has_value(),
+         .wake = facts.wake_cause && (current > 0 || !facts.awaits_dependency),
          .keep_awake = facts.keep_awake,
          .never_zero = facts.hpa != nullptr && facts.hpa->min == 0,
          .unknown_max = terms.unknown_max});
@@ -172,8 +172,9 @@ struct ScalePlanner {
                         facts.demand != nullptr ? *facts.demand : Demand(),
                         facts.wake_cause.value_or("")),
         decision.reason == ReplicaReason::kWake || decision.reason == ReplicaReason::kNeeded};
-    if (decision.reason == ReplicaReason::kSleep && !terms.period_reason.empty()) {
-      write.why.cause += ", its learned idle period: " + terms.period_reason;
+    if (decision.reason == ReplicaReason::kSleep && facts.learned != nullptr &&
+        facts.learned->period == terms.policy->scaledown_period) {
+      write.why.cause += ", its learned idle period: " + facts.learned->reason;
     }
     if (decision.replicas > 0 && decision.replicas < current && facts.allow_scale_in &&
         decision.reason != ReplicaReason::kPaused) {

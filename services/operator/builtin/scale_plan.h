@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "kedahttp/scaling/idle_learner.h"
 #include "kedahttp/scaling/replicas.h"
 #include "operator/model/autoscaler.h"
 #include "operator/model/hpa.h"
@@ -46,8 +47,6 @@ struct ScaleTerms {
   api::ScaleTargetRef target;
   /// Nothing while no route in effect scales or needs it.
   std::optional<scaling::ReplicaPolicy> policy;
-  /// Why its idle period is what it is, if that is learned.
-  std::string period_reason;
   Sizing sizing = Sizing::kLoad;
   /// A count of 0 that its owner set is its own size too, as with `keepSize`.
   bool keeps_zero = false;
@@ -71,6 +70,8 @@ struct ScaleFacts {
   OtherScaler other;
   const Demand* demand = nullptr;
   bool demand_is_fresh = false;
+  /// Null unless its idle period is learned.
+  const scaling::IdleAdvice* learned = nullptr;
 
   bool endpoints_pending = false;
   /// Nothing if they cannot be seen.
@@ -86,6 +87,8 @@ struct ScaleFacts {
   std::optional<std::string> wake_cause;
   /// One of them is its own, and so holds what it depends on too.
   bool has_own_reason = false;
+  /// They wake it only once its `startFirst` dependencies are ready.
+  bool awaits_dependency = false;
   /// Asked last before a scale to zero. Optional.
   std::function<bool()> may_sleep;
   /// Likewise before any other fall, unless a pause orders it.

@@ -5,7 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "kedahttp/api/awaited_services.h"
 #include "operator/observe/scale.h"
 #include "operator/writes/workload_events.h"
 
@@ -48,7 +47,6 @@ void ScaledWorkload::OnRoutes(const Workload& workload) {
   if (!SpeakersOf(workload).empty())
     terms_.policy = PolicyFor(workload, context_.clock.wall(), now);
   services_ = ServicesOf(workload);
-  first_services_ = workload.first_services;
   has_foreign_triggers_ = HasForeignTriggers(workload);
 
   state_.restore.reset();
@@ -99,6 +97,7 @@ ScaleFacts ScaledWorkload::GatherFacts(MonoTime now) const {
                    .other = tools_.other_scaler(key_),
                    .demand = context_.demand.Find(key_),
                    .demand_is_fresh = context_.demand.IsFresh(now),
+                   .learned = context_.idle.Find(key_),
                    .endpoints_pending = !endpoints.synced() && !endpoints.forbidden(),
                    .has_records = tools_.records.stored().synced()};
   if (const ReplicaRecord* record = tools_.records.Find(key_))
@@ -127,11 +126,11 @@ void ScaledWorkload::AddReasonsToBeAwake(ScaleFacts& facts) const {
   if (has_foreign_triggers_ && context_.options.mode() == Mode::kKeda) {
     facts.wake_cause = "nothing reads its triggers that need KEDA, and they may be active";
   }
-  const auto is_awaited = [this](const std::string& service) {
-    return api::IsAwaited(api::StateOf(*context_.endpoints.Find(service)));
-  };
   const Workload* own = context_.workloads.Find(key_);
   if (own == nullptr) return;
+  const bool awaits_dependency = context_.AwaitsDependency(*own);
+  // Only a reason of its own wakes that dependency.
+  facts.awaits_dependency = awaits_dependency && facts.has_own_reason;
   for (const std::string& key : own->needed_by) {
     const Activity activity = tools_.activity_of(key);
     if (activity == Activity::kAsleep) continue;
@@ -142,9 +141,7 @@ void ScaledWorkload::AddReasonsToBeAwake(ScaleFacts& facts) const {
     // A dependent that is up gets requests at once, so they would not wait for this workload.
     const Workload* dependent = context_.workloads.Find(key);
     if (dependent == nullptr) continue;
-    if (std::ranges::none_of(first_services_, is_awaited)) {
-      facts.wake_cause = dependent->Describe() + " is awake, and needs it";
-    }
+    if (!awaits_dependency) facts.wake_cause = dependent->Describe() + " is awake, and needs it";
     return;
   }
 }
@@ -169,10 +166,8 @@ ScaleTerms ScaledWorkload::TermsNow(const Workload* workload, const ScaleFacts& 
   if (sleep_order_.SkipsIdleTime(seen, now)) {
     terms.policy->scaledown_period = Duration::zero();
     terms.policy->no_sleep_before.reset();
-  } else if (const scaling::IdleAdvice* learned = context_.idle.Find(key_);
-             learned != nullptr && learned->period >= terms.policy->scaledown_period) {
-    terms.policy->scaledown_period = learned->period;
-    terms.period_reason = learned->reason;
+  } else if (facts.learned != nullptr && facts.learned->period > terms.policy->scaledown_period) {
+    terms.policy->scaledown_period = facts.learned->period;
   }
   return terms;
 }

@@ -77,9 +77,7 @@ class ScaledWorkload {
   const std::string key_;
   const std::string ns_;
   ScaleTerms terms_;
-  /// As in Workload.
   std::set<std::string> services_;
-  std::set<std::string> first_services_;
   bool has_foreign_triggers_ = false;
 
   SleepOrder sleep_order_;

@@ -19,6 +19,9 @@ bool IsHeldAwake(const Context& context, const std::string& key) {
 void HoldAwake(const Context& context, const Workload& workload, Json& spec) {
   const auto is_held = [&context](const std::string& key) { return IsHeldAwake(context, key); };
   if (!is_held(workload.key) && std::ranges::none_of(workload.needed_by, is_held)) return;
+  const ObservedReplicas seen = context.replicas.Find(workload.target, workload.key);
+  const bool sleeps = seen.state == ObservedReplicas::State::kFound && seen.counts.replicas == 0;
+  if (sleeps && context.AwaitsDependency(workload)) return;
   if (std::as_const(spec)["maxReplicaCount"].AsInt() == 0) return;
   Json& minimum = spec.At("minReplicaCount");
   if (minimum.AsInt().value_or(0) == 0) minimum = 1;
@@ -97,6 +100,13 @@ void ScaledObjectKeeper::OnAwakeReasons(const std::string& workload) {
   };
   add(workload);
   for (const std::string& need : found->needs) add(need);
+}
+
+void ScaledObjectKeeper::OnEndpoints(const std::string& workload) {
+  const auto found = desired_.find(workload);
+  if (found == desired_.end()) return;
+  const Workload* known = context_.workloads.Find(workload);
+  if (known != nullptr && !known->first_services.empty()) objects_.Add(found->second.key);
 }
 
 bool ScaledObjectKeeper::HasForeignOne(const std::string& workload) const {

@@ -26,6 +26,8 @@ class ScaledObjectKeeper {
 
   void OnWorkload(const Workload& workload);
   void OnAwakeReasons(const std::string& workload);
+  /// Its own, or a dependency's.
+  void OnEndpoints(const std::string& workload);
   /// Someone else's ScaledObject scales it.
   [[nodiscard]] bool HasForeignOne(const std::string& workload) const;
   /// A route came, went or changed: it may own the ScaledObject of its name.

@@ -131,6 +131,11 @@ std::set<std::string> ServicesOf(const Workload& workload) {
 api::Autoscaling JoinAutoscaling(const Workload& workload) {
   api::Autoscaling joined{.target = workload.target};
   if (!workload.members.empty()) joined = scaling::JoinAutoscaling(MembersOf(workload));
+  // The cooldown is the shortest period, and for the rest IdlePeriods holds the workload.
+  if (joined.learned_idle) {
+    joined.scaledown_seconds = WholeSeconds(joined.ScaledownPeriod());
+    joined.learned_idle.reset();
+  }
   const std::vector<const Workload*> upstream = UpstreamOf(workload);
   if (upstream.empty()) return joined;
 

@@ -104,6 +104,18 @@ TEST_CASE("routes that name one workload share it, and the largest written setti
   CHECK(policy.no_sleep_before == now + 800s);
 }
 
+TEST_CASE("a learned period gives KEDA its shortest, and gives way to a written one") {
+  RoutesOnly cluster;
+  cluster.Put(HttpScaledObject("a", R"({"spec": {"idleAfter": "auto 2m-1h"}})"));
+  cluster.Put(HttpScaledObject("b"));
+  CHECK(LearnedIdleOf(cluster.Web()) == api::IdleBounds{2min, 1h});
+  CHECK(JoinAutoscaling(cluster.Web()).scaledown_seconds == 120);
+
+  cluster.Put(HttpScaledObject("c", R"({"spec": {"scaledownPeriod": 10}})"));
+  CHECK_FALSE(LearnedIdleOf(cluster.Web()));
+  CHECK(JoinAutoscaling(cluster.Web()).scaledown_seconds == 10);
+}
+
 TEST_CASE("how a route stops scaling decides what becomes of its workload") {
   struct Row {
     const char* patch;

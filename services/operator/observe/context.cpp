@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kedahttp/api/awaited_services.h"
+
 namespace kedahttp::controller {
 
 bool Context::LeavesToKeda(const std::string& workload) const {
@@ -20,6 +22,12 @@ bool Context::LeavesToKeda(const std::string& workload) const {
 bool Context::HasReadyPod(const Workload& workload) const {
   return std::ranges::any_of(ServicesOf(workload), [this](const std::string& service) {
     return endpoints.Find(service)->ready > 0;
+  });
+}
+
+bool Context::AwaitsDependency(const Workload& workload) const {
+  return std::ranges::any_of(workload.first_services, [this](const std::string& service) {
+    return api::IsAwaited(api::StateOf(*endpoints.Find(service)));
   });
 }
 

@@ -38,6 +38,8 @@ struct Context {
   [[nodiscard]] bool LeavesToKeda(const std::string& workload) const;
   /// Behind any of its Services.
   [[nodiscard]] bool HasReadyPod(const Workload& workload) const;
+  /// A `startFirst` dependency of it has no ready pod.
+  [[nodiscard]] bool AwaitsDependency(const Workload& workload) const;
 };
 
 }  // namespace kedahttp::controller

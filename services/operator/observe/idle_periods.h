@@ -1,5 +1,5 @@
-// Runs a scaling::IdleLearner for each workload with `idleAfter: auto`, while we lead. A wake ahead
-// of a visit becomes a reason to be awake, and so does the period itself where KEDA scales.
+// Runs a scaling::IdleLearner for each workload with `idleAfter: auto`, on a standby too. A wake
+// ahead of a visit becomes a reason to be awake, and so does the period itself where KEDA scales.
 #pragma once
 
 #include <chrono>
@@ -31,7 +31,7 @@ class IdlePeriods {
   void Update(const std::string& workload);
   void Refresh();
 
-  /// Null unless its period is learned.
+  /// Null unless its period is learned. It has no visit for which the workload may not wake.
   [[nodiscard]] const scaling::IdleAdvice* Find(const std::string& workload) const;
   [[nodiscard]] std::optional<status::Idle> StatusOf(const std::string& workload) const;
 
@@ -44,14 +44,15 @@ class IdlePeriods {
     scaling::IdleAdvice advice;
     /// A guess, until a wake has been timed.
     Duration start_time = std::chrono::seconds(30);
+    /// The latest that the learner has been told of.
+    std::optional<MonoTime> last_request;
+    /// A visit is expected now, whether or not it may wake for that.
+    bool expects_visit = false;
     bool holds_keda = false;
     net::Timer timer;
   };
 
-  [[nodiscard]] scaling::IdleLearner Restore(const Workload& workload,
-                                             const api::IdleBounds& bounds) const;
-  /// Of its last wake, if that has ended.
-  [[nodiscard]] std::optional<Duration> StartTimeOf(const Workload& workload) const;
+  void FeedDemand(const std::string& workload, Entry& entry, WallTime now) const;
   /// Returns when that may end.
   std::optional<WallTime> HoldKeda(const Workload& workload, Entry& entry) const;
 

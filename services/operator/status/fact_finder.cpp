@@ -123,6 +123,9 @@ void AddWorkloadFacts(const api::Route& route, const Workload& workload, RouteFa
     facts.notes.push_back(
         fmt::format("the annotation {}={} is in effect", annotation.first, annotation.second));
   }
+  if (route.spec.autoscaling->learned_idle && !LearnedIdleOf(workload)) {
+    facts.notes.emplace_back("idleAfter: auto gives way to the period of another route");
+  }
   const Json& config = route.spec.plan.hpa_config;
   const api::Route* owner = config.IsNull() ? nullptr : HpaConfigOwner(workload);
   if (owner != nullptr && owner->spec.plan.hpa_config != config) {

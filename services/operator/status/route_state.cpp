@@ -107,7 +107,7 @@ status::Stored NextState(const api::Route& route, const RouteFacts& facts, statu
   const bool is_up = seen.replicas > 0 || seen.ready > 0 || stored.state == status::State::kWaking;
   FollowUse(sleep, is_up || !seen.replicas, now, stored);
   // The history must outlast a bad edit.
-  if (route.Usable()) stored.idle = sleep.idle;
+  if (route.Usable() && (sleep.idle || !route.spec.plan.has_mistake)) stored.idle = sleep.idle;
   stored.waits_for.clear();
   stored.kept_awake_by.clear();
   if (is_up) {

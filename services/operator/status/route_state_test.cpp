@@ -88,6 +88,17 @@ TEST_CASE("a broken route saves nothing, and no request wakes a paused one") {
   CHECK(history.stored.saved.At(history.now + 1h).total.seconds == 7);
 }
 
+TEST_CASE("a learned history outlasts a mistake in idleAfter, but not its removal") {
+  History history;
+  history.stored.idle.emplace();
+  history.route = RouteOf(HttpScaledObject("a", R"({"spec": {"idleAfter": "auto 2h-5m"}})"));
+  history.After(1s, PodsOf(0, 0, 0), 0);
+  CHECK(history.stored.idle);
+  history.route = RouteOf(HttpScaledObject("a"));
+  history.After(1s, PodsOf(0, 0, 0), 0);
+  CHECK_FALSE(history.stored.idle);
+}
+
 TEST_CASE("a route that is in use has no last use that could go stale") {
   History history;
   history.facts.sleep.last_used = history.now;

@@ -160,7 +160,6 @@ SleepFacts SleepFactsFor(const Context& context, const api::Route& route, const 
   facts.scaledown_period = policy.scaledown_period;
   facts.idle_bounds = LearnedIdleOf(workload);
   facts.idle = context.idle.StatusOf(workload.key);
-  if (facts.idle && !facts.pause.empty()) facts.idle->next_wake.reset();
   AddKeepers(context, workload, policy, facts);
   AddAwakeReasons(context, route, workload, facts);
   std::set<std::string> keys = {workload.key};

@@ -143,13 +143,7 @@ class Explainer {
       policy_.scaledown_period = at_.board.dependencies().ScaledownPeriodOf(id);
       builtin_policy_.scaledown_period = at_.board.dependencies().BuiltinPeriodOf(id);
     }
-    // The operator learns it, and stores it at each wake and sleep.
-    if (const auto idle = status::Idle::Read(route_.status.stored["idle"], at_.wall_now)) {
-      for (scaling::ReplicaPolicy* policy : {&policy_, &builtin_policy_}) {
-        policy->scaledown_period = std::max<Duration>(policy->scaledown_period, idle->period);
-      }
-      is_learned_ = true;
-    }
+    if (scaling::JoinAutoscaling(members_).learned_idle) AddLearned();
     if (const auto problem = scaling::OverrideProblem(route_)) problems_.push_back(*problem);
 
     Json annotations = Json::Object();
@@ -171,6 +165,20 @@ class Explainer {
                      {"dependencies", std::move(needs)}};
     const std::string sleep = AddSleep();
     return fmt::format("{} {} {}{}", id.kind, id.name, sleep, Notes());
+  }
+
+  /// The operator learns it, and stores it at each wake and sleep.
+  void AddLearned() {
+    const auto stored = status::Stored::Read(route_.status.stored, at_.wall_now);
+    if (!stored.idle) return;
+    learned_period_ = stored.idle->period;
+    for (scaling::ReplicaPolicy* policy : {&policy_, &builtin_policy_}) {
+      policy->scaledown_period = std::max(policy->scaledown_period, *learned_period_);
+    }
+    for (const status::Keeper& keeper : stored.kept_awake_by) {
+      if (keeper.kind != status::kExpectedVisitKind) continue;
+      activity_.push_back("a visit is expected " + keeper.name);
+    }
   }
 
   [[nodiscard]] Json::Array ListNeeds(const scaling::WorkloadId& id) const {
@@ -298,6 +306,10 @@ class Explainer {
       latest = *keda_active_until_ + keda_cooldown_.period;
       earliest = std::max(latest - kKedaPoll, *keda_active_until_);
     }
+    if (learned_period_) {
+      earliest = std::max(earliest, idle_since + *learned_period_);
+      latest = std::max(latest, idle_since + *learned_period_);
+    }
     // The ScaledObject is as old as the oldest route, unless it has been replaced.
     const MonoTime cooled =
         at_.now + (members_.front()->created - at_.wall_now) + keda_cooldown_.initial;
@@ -316,7 +328,7 @@ class Explainer {
         Json::Object{{"earliest", Moment(earliest)}, {"latest", Moment(latest)}};
     const std::string idle =
         fmt::format("has been idle for {}, and its {} {}.", SayDuration(at_.now - idle_since),
-                    is_learned_ ? "learned period was last stored as" : "scaledownPeriod is",
+                    learned_period_ ? "learned period was last stored as" : "scaledownPeriod is",
                     SayDuration(policy_.scaledown_period));
     if (std::max(builtin, latest) <= at_.now) {
       return idle + " It should be asleep by now. If it is not, see the route's Ready condition.";
@@ -344,7 +356,7 @@ class Explainer {
   Clauses annotations_;
   std::optional<MonoTime> keda_active_until_;
   bool has_foreign_triggers_ = false;
-  bool is_learned_ = false;
+  std::optional<Duration> learned_period_;
 };
 
 }  // namespace

@@ -114,6 +114,24 @@ TEST_CASE("in mode builtin a dependent's default period does not beat a written 
   CHECK(answer["sleep"]["builtin"]["inSeconds"].AsDouble() == seconds - idle);
 }
 
+TEST_CASE("a learned period is forecast as it was stored, and an expected visit is named") {
+  api::Route web = Web();
+  web.spec.autoscaling =
+      api::Autoscaling{.target = {.name = "app"}, .learned_idle = api::IdleBounds()};
+  web.status.stored.At("idle").At("seconds") = 900;
+  const Json sleep = ExplainBench({web}).Ask()["sleep"];
+  CHECK(sleep["builtin"]["inSeconds"].AsDouble() == 900);
+  CHECK(sleep["keda"]["earliest"]["inSeconds"].AsDouble() == 900);
+  CHECK(sleep["keda"]["latest"]["inSeconds"].AsDouble() == 900 + 15);
+
+  web.status.stored.At("keptAwakeBy")
+      .Append(Json::Object{{"kind", "expected visit"}, {"name", "before noon"}});
+  CHECK(Says(ExplainBench({web}).Ask(), "is kept awake: a visit is expected before noon."));
+
+  web.spec.autoscaling = Web().spec.autoscaling;
+  CHECK(Says(ExplainBench({web}).Ask(), "its scaledownPeriod is"));
+}
+
 TEST_CASE("an active trigger is named, and its end gives the sleep times") {
   api::Route web = WithJobs(Web());
   web.status.stored = Json::Object{{"state", "Awake"}, {"message", "it has 3 ready pods"}};
