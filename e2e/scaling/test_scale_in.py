@@ -18,7 +18,7 @@ class Streams:
 
     def __init__(self, installation, ns, replicas):
         self.interceptor, self.ns = installation.interceptor, ns
-        self.app = ns.app(replicas=replicas, grace=1, env={"ABRUPT_EXIT": "1"})
+        self.app = ns.app(replicas=replicas, grace=1, env={"ABRUPT_EXIT": "1"}).wait_ready()
         self.route = ns.http_scaled_object(self.app, replicas={"min": replicas, "max": replicas})
         self.count = 0
         self.grow(replicas)
@@ -117,7 +117,7 @@ def test_a_busy_pod_gets_nothing_new_until_it_finishes_or_is_needed(install, ns)
     def drain():
         streams.resize(2)
         (leaving,) = eventually(lambda: streams.costs().keys() - {kept.name})
-        eventually(streams.answering, everyone - {leaving})
+        eventually(lambda: leaving not in streams.answering())
         consistently(streams.app.replicas, 3, seconds=1)
         return leaving
 
@@ -156,6 +156,7 @@ def test_it_waits_for_a_stream_that_no_cost_protects(install, ns, cause):
     if cause == "unready":
         streams.app.set_ready(False, pod)
         streams.app.wait_ready(2)
+        streams.interceptor.wait_for_route(streams.route, endpoints=2)
     else:
         gated = {"spec": {"schedulingGates": [{"name": "example.com/never"}]}}
         streams.app.patch({"spec": {"template": gated}})

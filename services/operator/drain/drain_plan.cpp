@@ -41,10 +41,11 @@ std::vector<DrainPod> ChooseLeaving(std::vector<DrainPod> pods, size_t count, co
 }
 
 /// Those at pods that Kubernetes may remove although others are marked.
-int64_t UnprotectedRequests(const DrainFacts& facts) {
+int64_t UnprotectedRequests(const DrainFacts& facts, bool own_costs_tie) {
   int64_t requests = facts.unready_requests;
-  if (!facts.has_several_replica_sets) return requests;
-  for (const DrainPod& pod : facts.pods) requests += pod.requests;
+  for (const DrainPod& pod : facts.pods) {
+    if (facts.has_several_replica_sets || (own_costs_tie && pod.own_cost)) requests += pod.requests;
+  }
   return requests;
 }
 
@@ -55,7 +56,7 @@ DrainPlan PlanDrain(const DrainFacts& facts, const DrainPlan& last, MonoTime now
   const int32_t unready = std::max(facts.current - ready, 0);
   const auto count = static_cast<size_t>(std::max(facts.current - facts.wanted - unready, 0));
   const std::vector<DrainPod> chosen = ChooseLeaving(facts.pods, count, last, now);
-  const int64_t unprotected = UnprotectedRequests(facts);
+  const int64_t unprotected = UnprotectedRequests(facts, chosen.size() < count);
 
   DrainPlan plan{.replicas = facts.current, .cuts_requests = unprotected > 0};
   bool has_own_costs = false;

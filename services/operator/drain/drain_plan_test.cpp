@@ -130,9 +130,12 @@ TEST_CASE_METHOD(DrainRig, "a cost that a user wrote decides, and is never marke
   Round(10);
   CHECK(plan.replicas == 4);
 
-  // Among equals the choice is Kubernetes's, so there is nothing to wait for.
+  // Among equals the choice is Kubernetes's, so any of them may go.
   for (DrainPod& pod : facts.pods) pod.own_cost = 5;
   CHECK(Round().empty());
+  CHECK(plan.replicas == 4);
+  for (DrainPod& pod : facts.pods) pod.requests = 0;
+  Round();
   CHECK(plan.replicas == 2);
 }
 

@@ -147,7 +147,9 @@ bool Drainer::Advance(Drain& drain, const InterceptorRounds::Requests& requests)
   // A Service may lead to other workloads too.
   std::erase_if(ready, [&](const auto& pod) { return !drain.costs.pods().contains(pod.first); });
   if (AwaitsRemoval(drain, ready)) return true;
+  const bool was_unmarking = std::exchange(drain.is_unmarking, !drain.wanted);
   if (!drain.wanted) {
+    if (!was_unmarking) drain.costs.ForgetFailure();
     drain.plan = {};
     drain.costs.Mark({});
     return drain.costs.failure().ok() && !drain.costs.MarkedSince({});

@@ -59,6 +59,7 @@ class Drainer {
     std::optional<ScaleInStep> allowed;
     /// Set from our write until the pods that it removes have left the Services.
     std::optional<MonoTime> scaled_at;
+    bool is_unmarking = false;
   };
 
   /// Null if there are too many.

@@ -58,7 +58,11 @@ void InterceptorRounds::Ask(const api::DrainOrder& order,
 
 void InterceptorRounds::OnAnswer(const api::Endpoint& pod,
                                  const absl::StatusOr<net::Response>& response) {
-  const absl::StatusOr<api::DrainAnswer> answer = DrainAnswerIn(response);
+  absl::StatusOr<api::DrainAnswer> answer = DrainAnswerIn(response);
+  api::DrainAnswer& last = interceptors_.at(pod.address).last;
+  if (answer.ok()) last = *answer;
+  // One that has gone refuses the call. One that is only slow still has its requests.
+  if (!pod.ready && absl::IsDeadlineExceeded(answer.status())) answer = last;
   if (!answer.ok() && pod.ready) {
     sum_ = Unavailable("cannot ask {}: {}", pod.pod_name, Message(answer.status()));
   } else if (answer.ok() && sum_.ok()) {

@@ -33,6 +33,7 @@ class InterceptorRounds {
 
     net::Client client;
     net::Call call;
+    api::DrainAnswer last;
   };
 
   void OnAnswer(const api::Endpoint& pod, const absl::StatusOr<net::Response>& response);

@@ -71,8 +71,11 @@ void PodCosts::Send(kube::Request request, kube::Client::Callback on_done) {
 
 void PodCosts::List(const std::string& selector) {
   if (selector.empty()) return failure_.Update(Invalid("its /scale has no selector"));
-  Send({.path = PathOfPods(ns_) + net::FormatQuery({{"labelSelector", selector}}),
-        .accept = kAcceptOnlyMetadata},
+  // An evicted pod outlasts its ReplicaSet's use, and would look like a rollout for ever.
+  const std::string query =
+      net::FormatQuery({{"labelSelector", selector},
+                        {"fieldSelector", "status.phase!=Failed,status.phase!=Succeeded"}});
+  Send({.path = PathOfPods(ns_) + query, .accept = kAcceptOnlyMetadata},
        [this](const absl::StatusOr<Json>& list) {
          if (!list.ok()) return NoteFailure(list.status());
          pods_.clear();
@@ -115,6 +118,11 @@ void PodCosts::Store(const Json& metadata) {
   // As Kubernetes reads it.
   const int64_t number = ParseInt(*cost).value_or(0);
   pod.own_cost = std::in_range<int32_t>(number) ? static_cast<int32_t>(number) : 0;
+}
+
+void PodCosts::ForgetFailure() {
+  failure_ = absl::OkStatus();
+  retries_ = 0;
 }
 
 void PodCosts::NoteFailure(const absl::Status& failure) {

@@ -35,6 +35,8 @@ class PodCosts {
   void Mark(const std::set<std::string>& uids);
   /// The next Mark() begins with that.
   void Relist() { list_ = ListState::kStale; }
+  /// So that Mark() tries again.
+  void ForgetFailure();
   [[nodiscard]] bool stale() const { return list_ != ListState::kCurrent; }
   /// Since when just these are marked.
   [[nodiscard]] std::optional<MonoTime> MarkedSince(const std::set<std::string>& uids) const;

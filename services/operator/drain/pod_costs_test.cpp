@@ -64,6 +64,10 @@ TEST_CASE_METHOD(CostRig, "pods that only share a Deployment's labels are not it
   CHECK(costs.pods().contains("a"));
 }
 
+TEST_CASE_METHOD(CostRig, "pods that have ended are not listed") {
+  CHECK(AwaitList().Parameter("fieldSelector") == "status.phase!=Failed,status.phase!=Succeeded");
+}
+
 TEST_CASE_METHOD(CostRig, "a list of pods that began before they changed is not current") {
   const Asked list = AwaitList();
   costs.Relist();
@@ -84,6 +88,9 @@ TEST_CASE_METHOD(CostRig, "a mark is tried again after a fault, but not for ever
   SECTION("it lasts") {
     for (int retry = 0; retry < PodCosts::kMostRetries; ++retry) FailMark(503);
     CHECK_FALSE(costs.failure().ok());
+    costs.ForgetFailure();
+    FailMark(503);
+    CHECK(costs.failure().ok());
   }
 }
 

@@ -158,15 +158,15 @@ void RouteEvents::Add(const Json& event) {
 }
 
 const RouteEvents::Told* RouteEvents::Find(const Latest& latest, const App& app, WallTime since) {
+  since = std::chrono::floor<std::chrono::seconds>(since);  // As an Event's times are.
+  const Told* told = nullptr;
   for (const Part& part : app.parts) {
     const auto found = latest.find(part.route->uid);
-    // An Event has whole seconds.
-    if (found != latest.end() &&
-        found->second.first >= std::chrono::floor<std::chrono::seconds>(since)) {
-      return &found->second;
-    }
+    if (found == latest.end() || found->second.first < since) continue;
+    told = &found->second;
+    since = told->first;
   }
-  return nullptr;
+  return told;
 }
 
 std::string RouteEvents::RequestOf(const App& app, WallTime time) const {
