@@ -201,6 +201,7 @@ TEST_CASE("a wake is reported between ticks, and steady or idle workloads not at
   CHECK(bench.App().waiting);
   CHECK(bench.App().replicas() == 0.5);
   CHECK(bench.App().idle_since == std::nullopt);
+  CHECK(bench.Run(1s) == 2);  // The arrival is a rate for one tick.
   CHECK(bench.Run(1min) == 0);
 
   bench.counts = {{"ns/web", {0, 1}}};

@@ -102,6 +102,7 @@ TEST_CASE("one request wakes all that its workload needs, in one report") {
     CHECK(env[name].woken_by->path == "/web");
   }
   CHECK(env["web"].replicas() == 1);
+  CHECK(env.Run(1s) == 2);  // The arrival is a rate for one tick, of web alone.
   CHECK(env.Run(10s) == 0);
 
   env.EndRequest("web");
@@ -356,6 +357,7 @@ TEST_CASE("a star of 200 workloads wakes from any of them, and goes idle as one"
     CHECK(count([](const Demand& demand) { return demand.wakes && demand.waiting; }) == 200);
     CHECK(env["42"].needed_by == "Deployment " + asked);
     CHECK(env[asked].needed_by.empty());
+    CHECK(env.Run(1s) == 2);
     CHECK(env.Run(10s) == 0);
 
     env.EndRequest(asked);
