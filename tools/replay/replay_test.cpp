@@ -76,6 +76,7 @@ TEST_CASE("a trace that cannot be read gets its line and cause") {
   };
   const Row row = GENERATE(values<Row>({
       {"", "line 1: the trace ends without a request"},
+      {"\x1f\x8b\x08", "line 1: it is compressed"},
       {"\nhello", "line 2: \"hello\" has no time"},
       {kHeader + "noon,1,1", "line 2: \"noon\" is not a time"},
       {kHeader + "2026-01-31 09:30:00,1", "line 2: it has 2 columns"},
@@ -129,6 +130,18 @@ TEST_CASE("quick requests that wait for a start need one replica, in either mode
   const Requests requests = Steady(5, 10ms, 2min);
   const PodModel model{.start = 20s, .slots = 100, .limited = false};
   CHECK(Simulate(requests, 2min, model, *make({.target = 10, .pod_limit = {}})).most_replicas == 1);
+}
+
+TEST_CASE("pods that a wrong first guess asked for go when the start ends") {
+  const bool limited = GENERATE(true, false);
+  const Tuning tuning{.target = 3, .pod_limit = limited ? std::optional(4) : std::nullopt};
+  const auto most_from = [&](Duration time) {
+    return Simulate(Steady(5, 10ms, 2min), 2min, {.start = 20s, .limited = limited},
+                    *MakeBuiltin(tuning), time)
+        .most_replicas;
+  };
+  REQUIRE(most_from(0s) > 2);
+  CHECK(most_from(30s) == 1);
 }
 
 TEST_CASE("slow requests that all went to the first pod ask for no pods that could not help") {

@@ -251,8 +251,13 @@ LoadEstimate LoadEstimator::Over(Duration span) const {
   if (stood_at_ && *now_ - *stood_at_ < span && stood_ > came + for_queue) {
     return {stood_, LoadEstimate::Basis::kStandingQueue};
   }
-  return {came + for_queue, LoadEstimate::Basis::kArrivals, span, for_queue, DrainTime(),
-          backlog_.size()};
+  LoadEstimate estimate{.replicas = came + for_queue,
+                        .span = span,
+                        .for_queue = for_queue,
+                        .drain_time = DrainTime(),
+                        .left_out = backlog_.size()};
+  if (ended_ == 0 && queued() > 0) estimate.guessed_seconds = ServiceSeconds();
+  return estimate;
 }
 
 LoadEstimate LoadEstimator::Recent(Duration least_span) const {

@@ -54,6 +54,8 @@ struct LoadEstimate {
   Duration drain_time{};
   /// What the requests that queue inside pods would ask for if they counted.
   double left_out = 0;
+  /// If no request has ended yet: what each is taken to need.
+  std::optional<double> guessed_seconds;
 };
 
 /// How long a new pod takes to become ready.
@@ -98,6 +100,8 @@ class LoadEstimator {
   [[nodiscard]] double ServiceSeconds() const;
   /// In interceptors and inside pods.
   [[nodiscard]] double queued() const { return load_.waiting + backlog_.size(); }
+  /// Requests have ended, and one pod would do for all that are left.
+  [[nodiscard]] bool HasCaughtUp() const { return ended_ > 0 && load_.running + queued() <= 1; }
   /// When time alone may change a reading, if it may.
   [[nodiscard]] std::optional<MonoTime> changes_at() const;
 

@@ -259,6 +259,12 @@ ReplicaDecision ReplicaDecider::FollowLoad(const ReplicaPolicy& policy, const Re
   } else if (panic_until_ && now >= *panic_until_) {
     panic_until_.reset();
   }
+  if (overloaded) {
+    panics_on_guess_ |= burst.estimate && burst.estimate->guessed_seconds;
+  } else if (!panic_until_ || (panics_on_guess_ && requests_.HasCaughtUp())) {
+    panic_until_.reset();
+    panics_on_guess_ = false;
+  }
   if (panic_until_ && panic > up.replicas) up = burst;
 
   const auto stabilize = [&](ProposalWindow& proposals, Duration window) {

@@ -217,6 +217,8 @@ class ReplicaDecider {
   /// Since when demand has been known in full, without a gap.
   std::optional<MonoTime> complete_since_;
   bool overloaded_ = false;
+  /// The panic rests on a guess at how long requests take.
+  bool panics_on_guess_ = false;
   std::optional<MonoTime> panic_until_;
 };
 

@@ -57,8 +57,12 @@ std::string ExplainEstimate(const scaling::LoadEstimate& estimate) {
     case Basis::kArrivals:
       break;
   }
-  const std::string load = fmt::format("the load of the last {} asks for {:.2f}",
-                                       time(estimate.span), estimate.replicas - estimate.for_queue);
+  std::string load = fmt::format("the load of the last {} asks for {:.2f}", time(estimate.span),
+                                 estimate.replicas - estimate.for_queue);
+  if (estimate.guessed_seconds) {
+    load += fmt::format(" if a request takes {:.1f}s, a guess until one has ended",
+                        *estimate.guessed_seconds);
+  }
   if (estimate.left_out > 0) {
     return load + ", without the requests that queue inside pods, which new pods could not take";
   }
