@@ -76,8 +76,9 @@ absl::StatusOr<IdleAfter> ParseIdleAfter(std::string_view text) {
   const auto whole = [](Duration time) { return std::chrono::floor<std::chrono::seconds>(time); };
   const std::string_view trimmed = Trim(text);
   if (!EqualsIgnoreCase(trimmed.substr(0, kAuto.size()), kAuto)) {
-    KEDAHTTP_ASSIGN_OR_RETURN(const Duration period, ParseIdleTime(text));
-    return IdleAfter{.period = whole(period)};
+    const absl::StatusOr<Duration> period = ParseIdleTime(text);
+    if (period.ok()) return IdleAfter{.period = whole(*period)};
+    return Invalid("{}; or write auto", Message(period.status()));
   }
   if (trimmed.size() == kAuto.size()) return IdleAfter{.learned = IdleBounds()};
   const std::vector<std::string_view> ends = Split(trimmed.substr(kAuto.size()), '-');
