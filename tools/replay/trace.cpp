@@ -232,6 +232,7 @@ Trace Trace::Cut(Duration from, Duration to) const {
 absl::StatusOr<Trace> ParseTrace(std::string_view text, const TraceOptions& options) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.starts_with("\x1f\x8b")) return Invalid("line 1: it is compressed; gunzip it first");
   TraceReader reader(options);
   size_t number = 0;
   for (const std::string_view line :

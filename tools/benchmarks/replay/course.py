@@ -16,7 +16,7 @@ from benchmarks.report import BenchError, Result, Spread, Target
 
 SWEPT = [OURS, KEDA, RELEASED, KPA, HPA]
 # Of a pod's slots. Closest together where a steady load begins to queue.
-TARGET_SHARES = [0.125, 0.18, 0.25, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 4, 6, 8, 16]
+TARGET_SHARES = [0.125, 0.18, 0.25, 0.35, 0.5, 0.6, 0.75, 0.9, 1, 1.25, 1.5, 2, 3, 4, 6, 8, 16]
 SIZES = [*range(1, 16), 16, 18, 20, 24, 28, 32, 40, 48, 64, 80, 100]
 MOST_COST = 1.05
 
@@ -47,12 +47,17 @@ def whole(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("replay")
+    group = parser.add_argument_group(
+        "replay",
+        f"The rows: {OURS} is mode builtin, and {RELEASED} its first rule. `{KEDA}` is the {HPA} "
+        f"on our signal. `{FIXED}` is awake beforehand, and {FORESIGHT} knows the future.",
+    )
     group.add_argument(
         "--trace",
         type=Path,
         help="one of Azure's traces of language models or functions, or an access log in the "
-        "common or combined format, as the interceptor, nginx, Apache and Traefik write",
+        "common or combined format, as the interceptor, nginx, Apache and Traefik write; "
+        "every line counts, so leave out health checks",
     )
     for name, kind, default, words in [
         ("--begin", amount, "0", "the minute of the trace to begin at"),
@@ -133,6 +138,18 @@ def sweep(options: argparse.Namespace, start: float) -> list[Outcome]:
     return simulator.simulate(setup_of(options), runs)
 
 
+def best_settings(outcomes: list[Outcome], what: str) -> Result:
+    """Of those that a route can have."""
+    ours = [o for o in outcomes if o.run.autoscaler == OURS and float(o.run.target).is_integer()]
+    runs = {id(outcome.all): outcome.run for outcome in ours}
+    rows = {}
+    for point in Curve(outcome.all for outcome in ours).points:
+        run = runs[id(point)]
+        rows[f"targetValue {run.target:g}, scaledownPeriod {run.idle:g}"] = row_of(point)
+    words = f"{what}; settings to choose from, since no other both costs less and waits less"
+    return Result("replay", words, rows, [])
+
+
 def compare(outcomes: list[Outcome], what: str, most_cost: float) -> Result:
     names = dict.fromkeys(outcome.run.autoscaler for outcome in outcomes)
     curves = {name: Curve(o.all for o in outcomes if o.run.autoscaler == name) for name in names}
@@ -177,8 +194,11 @@ def run(options: argparse.Namespace) -> list[Result]:
         )
         progress(f"Replaying {what}")
         if options.idle_periods:
-            results.append(compare_idle_periods(setup_of(options), start, target_of(options), what))
+            setup, target = setup_of(options), target_of(options)
+            results.append(compare_idle_periods(setup, start, target, what, trace["apps"]))
             continue
         results.append(try_settings(options, start, what, trace["apps"]))
-        results.append(compare(sweep(options, start), what, options.most_cost))
+        outcomes = sweep(options, start)
+        results.append(best_settings(outcomes, what))
+        results.append(compare(outcomes, what, options.most_cost))
     return results

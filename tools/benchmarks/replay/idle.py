@@ -8,7 +8,7 @@ FIXED_MINUTES = [2, 10, 30, 60]
 COMPARED_WITH = "10 minutes"
 
 
-def compare_idle_periods(setup: Setup, start: float, target: float, what: str) -> Result:
+def compare_idle_periods(setup: Setup, start: float, target: float, what: str, apps: int) -> Result:
     runs = {
         f"{minutes} minutes": Run(OURS, start, target, minutes * 60) for minutes in FIXED_MINUTES
     }
@@ -18,6 +18,7 @@ def compare_idle_periods(setup: Setup, start: float, target: float, what: str) -
         name + suffix: {figure: Spread.of([value]) for figure, value in figures.items()}
         for name, outcome in outcomes.items()
         for suffix, figures in [("", outcome.all), (", median app", outcome.median_app)]
+        if apps > 1 or not suffix
     }
     learned, fixed = outcomes["auto"].all, outcomes[COMPARED_WITH].all
     targets = [
