@@ -58,7 +58,7 @@ class Outcome:
 
 
 def ask(setup: Setup, **more: Any) -> dict[str, Any]:
-    """The answer has `apps`, `requests`, `untimed` and `seconds`; `list_requests` adds `first_app`."""
+    """Gives `apps`, `requests`, `untimed` and `seconds`; `list_requests` adds `first_app`."""
     command = [str(layout.binaries_folder() / "bench-replay"), json.dumps(asdict(setup) | more)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
