@@ -1,5 +1,6 @@
 """The other tests mean something only if the local cluster treats Pods as a real one does."""
 
+import contextlib
 import json
 import signal
 import time
@@ -193,9 +194,13 @@ def test_expired_watches_get_a_real_410(api, api_server, ns):
     with api_server.expiring_watches():
         route.delete()
 
-    for path in paths:
-        connection = api.connect()
+    def first_event(path):
+        """None while the server refuses watches, as it does until its cache is filled."""
         query = f"?watch=1&timeoutSeconds=10&resourceVersion={version}"
-        eventually(lambda: api.call("GET", path))
-        connection.request("GET", path + query, headers=api.headers)
-        assert json.loads(connection.getresponse().readline())["object"]["code"] == 410
+        with contextlib.closing(api.connect()) as connection:
+            connection.request("GET", path + query, headers=api.headers)
+            response = connection.getresponse()
+            return json.loads(response.readline()) if response.status == 200 else None
+
+    for path in paths:
+        assert eventually(lambda: first_event(path))["object"]["code"] == 410
