@@ -177,6 +177,16 @@ void SetReceiveBuffer(int socket, size_t bytes) {
   SetOption(socket, SOL_SOCKET, SO_RCVBUF, static_cast<int>(bytes / 2));  // The kernel doubles it.
 }
 
+size_t OfferedWindow(int socket) {
+  std::array<uint32_t, 59> info{};  // Up to tcpi_rcv_wnd, which glibc's tcp_info lacks.
+  socklen_t size = sizeof info;
+  return getsockopt(socket, IPPROTO_TCP, TCP_INFO, info.data(), &size) == 0 ? info.back() : 0;
+}
+
+void ClampWindow(int socket, size_t bytes) {
+  SetOption(socket, IPPROTO_TCP, TCP_WINDOW_CLAMP, static_cast<int>(bytes));
+}
+
 void LockReceiveBuffer(int socket, size_t bytes) {
   if (!SetOption(socket, SOL_SOCKET, SO_BUF_LOCK, kReceiveLock)) SetReceiveBuffer(socket, bytes);
 }

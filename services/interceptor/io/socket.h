@@ -73,6 +73,10 @@ void CloseWithReset(UniqueFd socket);
 size_t FirstReceiveBuffer();
 /// Also locks it. The kernel cuts it to twice net.core.rmem_max.
 void SetReceiveBuffer(int socket, size_t bytes);
+/// What the peer has been told that it may send. Zero before Linux 6.2, which does not say.
+size_t OfferedWindow(int socket);
+/// No larger one is offered from now on.
+void ClampWindow(int socket, size_t bytes);
 /// It has `bytes` now, and the kernel is not to grow it.
 void LockReceiveBuffer(int socket, size_t bytes);
 /// The kernel grows it again as needed, from `least` if it is smaller.

@@ -56,7 +56,7 @@ SocketMeter::Queues SocketMeter::Read(bool receiving) {
   receiving_ = receiving || queues.in >= kLongQueue;
 
   const auto allowance = static_cast<size_t>(loop_.memory.allowance());
-  if (receiving_) LimitReceiving(allowance);
+  if (receiving_) LimitReceiving(allowance, queues.in);
   LimitSending(allowance);
   charge_.Set(std::max(queues.in, receiving_ ? receive_buffer_ : 0) + queues.out);
   loop_.memory.Publish();
@@ -64,10 +64,19 @@ SocketMeter::Queues SocketMeter::Read(bool receiving) {
 }
 
 // The kernel sizes the buffer to the path, in steps of about two, for as long as it is not locked.
-void SocketMeter::LimitReceiving(size_t allowance) {
-  if (receive_buffer_ > std::max(2 * allowance, kLeastShrunkBuffer)) {
+void SocketMeter::LimitReceiving(size_t allowance, size_t queued) {
+  const bool is_too_large = receive_buffer_ > std::max(2 * allowance, kLeastShrunkBuffer);
+  const size_t shrunk = std::max(allowance, kLeastShrunkBuffer);
+  // A buffer that is smaller than the offered window drops packets, after which a peer may pause
+  // for a minute. So the window goes first.
+  const size_t offered = is_too_large ? OfferedWindow(socket_) : 0;
+  const bool has_promised = offered > 0 && queued + offered > shrunk / 8 * 7;
+  if (std::exchange(clamped_, has_promised) || has_promised) {
+    ClampWindow(socket_, has_promised ? shrunk / 4 * 3 : receive_buffer_);
+  }
+  if (is_too_large && !has_promised) {
     former_buffer_ = std::max(former_buffer_, receive_buffer_);
-    receive_buffer_ = std::max(allowance, kLeastShrunkBuffer);
+    receive_buffer_ = shrunk;
     SetReceiveBuffer(socket_, receive_buffer_);
     locked_ = true;
   } else if (!locked_ && 2 * receive_buffer_ > allowance) {

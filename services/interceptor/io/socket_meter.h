@@ -39,7 +39,7 @@ class SocketMeter final : private Disposable {
   };
 
   Queues Read(bool receiving);
-  void LimitReceiving(size_t allowance);
+  void LimitReceiving(size_t allowance, size_t queued);
   void LimitSending(size_t allowance);
   void OnTimer();
   void WatchOrphan();
@@ -58,6 +58,7 @@ class SocketMeter final : private Disposable {
   size_t unsent_limit_ = 0;
   bool receiving_ = false;
   bool locked_ = false;
+  bool clamped_ = false;
 };
 
 }  // namespace kedahttp::io

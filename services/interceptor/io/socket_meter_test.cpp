@@ -115,8 +115,12 @@ TEST_CASE_METHOD(MeteredRig, "a receive buffer shrinks with the budget, and grow
   Receive(size_t{1} << 20);
   REQUIRE(InKernel(SK_MEMINFO_RCVBUF) > 1 << 20);
   pool.limit = kSmallBudget;
-  Receive(size_t{8} << 20);
-  CHECK(InKernel(SK_MEMINFO_RCVBUF) <= 128 << 10);
+  // Never below the window that the peer may still fill.
+  CHECK(TurnUntil(loop, [&] {
+    Receive(piece.size());
+    REQUIRE(static_cast<int64_t>(OfferedWindow(near)) <= InKernel(SK_MEMINFO_RCVBUF));
+    return InKernel(SK_MEMINFO_RCVBUF) <= 128 << 10;
+  }));
   pool.limit = MemoryPool::kUnlimited;
   Receive(size_t{8} << 20);
   CHECK(InKernel(SK_MEMINFO_RCVBUF) > 256 << 10);
